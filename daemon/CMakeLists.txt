@@ -1,0 +1,11 @@
+# Each layer includes only layers above it in this list.
+add_subdirectory(base)
+add_subdirectory(model)
+add_subdirectory(wire)
+add_subdirectory(config)
+add_subdirectory(transport)
+add_subdirectory(middleware)
+add_subdirectory(bus)
+add_subdirectory(patterns)
+add_subdirectory(server)
+add_subdirectory(cli)

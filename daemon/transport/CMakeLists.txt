@@ -1,0 +1,5 @@
+add_library(sidehare_transport INTERFACE)
+target_link_libraries(sidehare_transport INTERFACE sidehare_config sidehare_wire)
+
+add_subdirectory(amqp)
+add_subdirectory(memory)

@@ -1,0 +1,23 @@
+#ifndef SIDEHARE_DAEMON_TRANSPORT_MEMORY_MEMORY_TRANSPORT_H_
+#define SIDEHARE_DAEMON_TRANSPORT_MEMORY_MEMORY_TRANSPORT_H_
+
+#include <memory>
+
+#include "daemon/base/byte_budget.h"
+#include "daemon/base/event_loop.h"
+#include "daemon/config/config.h"
+#include "daemon/transport/transport.h"
+
+namespace sidehare {
+
+// Exchanges and queues inside the daemon, with RabbitMQ's routing and settling.
+// Its queues hold at most `max_stored_bytes` together; past that a publish
+// fails with RESOURCE_EXHAUSTED. `loop` and `unsettled` must outlive it.
+std::unique_ptr<Transport> NewMemoryTransport(EventLoop& loop,
+                                              const TransportConfig& config,
+                                              size_t max_stored_bytes,
+                                              ByteBudget& unsettled);
+
+}  // namespace sidehare
+
+#endif  // SIDEHARE_DAEMON_TRANSPORT_MEMORY_MEMORY_TRANSPORT_H_
