@@ -20,6 +20,10 @@ inline constexpr auto kWaitLevelsMs = [] {
   return levels;
 }();
 
+// The x-delivery-limit of a queue that must never drop a message. Absent means
+// 20 on RabbitMQ 4, and -1 drops messages on 3.10.
+inline constexpr int64_t kNoDeliveryLimit = 2147483647;
+
 // "<namespace>.wait.<ms>": has that TTL, and dead-letters at least once to the
 // due queue.
 v1::Queue WaitQueue(absl::string_view name_space, int64_t level_ms);

@@ -1,6 +1,7 @@
 #ifndef SIDEHARE_DAEMON_MODEL_TOPOLOGY_H_
 #define SIDEHARE_DAEMON_MODEL_TOPOLOGY_H_
 
+#include <cstddef>
 #include <string>
 
 #include "absl/status/status.h"
@@ -10,6 +11,13 @@
 namespace sidehare {
 
 using Arguments = google::protobuf::Map<std::string, v1::Value>;
+
+inline constexpr size_t kMaxNameBytes = 255;
+// Lists and tables within one another.
+inline constexpr int kMaxArgumentNesting = 16;
+// As encoded. The rest of a 128 KiB frame is left to the other properties, and
+// to the headers that a retry or the broker adds.
+inline constexpr size_t kMaxArgumentsBytes = size_t{120} << 10;
 
 // Fills in what was left to defaults, so that later code reads fields plainly:
 // an exchange's `type`, `durable` and `auto_setup` (from the transport's
