@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Shell scripts.
+source "$(dirname "$0")/../lib.sh"
+
+select_files '\.sh$|^dev$|^\.ci/run$' "$@"
+shellcheck "${files[@]}"

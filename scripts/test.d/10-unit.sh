@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# The C++ unit tests.
+source "$(dirname "$0")/../lib.sh"
+
+ctest --test-dir build/release --output-on-failure --parallel "$(nproc)"

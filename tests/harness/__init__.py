@@ -1,0 +1,32 @@
+"""Real brokers and daemons, on loopback, for the tests, the demo and the benchmark."""
+
+import os
+
+# Both are read when gRPC is imported. No child process uses the parent's channels.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+
+from harness import pb
+from harness.broker import Broker
+from harness.consumer import Consumer
+from harness.daemon import BINARY, Daemon, fails_with, publish_request
+from harness.peer import Peer
+from harness.process import free_port, spawn
+from harness.proxy import Proxy
+from harness.waiting import PATIENCE, wait_until
+
+__all__ = [
+    "BINARY",
+    "PATIENCE",
+    "Broker",
+    "Consumer",
+    "Daemon",
+    "Peer",
+    "Proxy",
+    "fails_with",
+    "free_port",
+    "pb",
+    "publish_request",
+    "spawn",
+    "wait_until",
+]

@@ -1,0 +1,245 @@
+"""A private RabbitMQ node."""
+
+import contextlib
+import functools
+import json
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+from harness.process import LOOPBACK, accepts, free_port, spawn
+from harness.waiting import PATIENCE, wait_until
+
+# SIDEHARE_RABBITMQ is the prefix of another installation, such as a conda environment.
+PREFIX = Path(os.environ.get("SIDEHARE_RABBITMQ", "/usr"))
+# Debian's /usr/sbin wrappers insist on the rabbitmq user, so they are not on this path.
+PATH = os.pathsep.join(
+    str(folder)
+    for folder in (
+        PREFIX / "lib/rabbitmq/bin",
+        PREFIX / "lib/rabbitmq/sbin",
+        *PREFIX.glob("lib/erlang/erts-*/bin"),
+        PREFIX / "bin",
+        os.defpath,
+    )
+)
+SMALL_VM = "+P 65536 +Q 8192 +sbwt none +sbwtdcpu none +sbwtdio none +SDio 4"
+START_TIMEOUT = 180
+
+
+def binary(text: str) -> str:
+    """`text` as an Erlang binary, for `Broker.eval`."""
+    return f"<<{','.join(map(str, text.encode()))}>>"
+
+
+class Broker:
+    """Listens on loopback only and keeps its data in a temporary folder.
+
+    `config` is extra lines of rabbitmq.conf. Use it in a `with`, or `start` and `close` it.
+    """
+
+    def __init__(
+        self, config: Sequence[str] = (), *, plugins: Sequence[str] = (), port: int | None = None
+    ) -> None:
+        self.port = port or free_port()
+        self.node = f"sidehare{self.port}@localhost"
+        self._temporary = tempfile.TemporaryDirectory(prefix="sidehare-broker-")
+        self.folder = Path(self._temporary.name)
+        self._distribution_port = free_port()
+        self._epmd_port = free_port()
+        self._epmd: subprocess.Popen[bytes] | None = None
+        self._server: subprocess.Popen[bytes] | None = None
+
+        lines = [f"listeners.tcp.1 = {LOOPBACK}:{self.port}", *config]
+        (self.folder / "rabbitmq.conf").write_text("\n".join(lines) + "\n")
+        (self.folder / "enabled_plugins").write_text(f"[{','.join(plugins)}].\n")
+        cookie = self.folder / ".erlang.cookie"
+        cookie.write_text(secrets.token_hex(20))
+        cookie.chmod(0o400)
+        self.env = {
+            "PATH": PATH,
+            "HOME": str(self.folder),
+            "LANG": "C.UTF-8",
+            "ERL_AFLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+            "ERL_CRASH_DUMP_SECONDS": "0",
+            "ERL_EPMD_PORT": str(self._epmd_port),
+            # Makes the start script become the server instead of forking it.
+            "RABBITMQ_ALLOW_INPUT": "true",
+            "RABBITMQ_ADVANCED_CONFIG_FILE": str(self.folder / "advanced.config"),
+            "RABBITMQ_CONFIG_FILE": str(self.folder / "rabbitmq.conf"),
+            "RABBITMQ_CONF_ENV_FILE": str(self.folder / "rabbitmq-env.conf"),
+            "RABBITMQ_DIST_PORT": str(self._distribution_port),
+            "RABBITMQ_ENABLED_PLUGINS_FILE": str(self.folder / "enabled_plugins"),
+            "RABBITMQ_LOGS": "-",
+            "RABBITMQ_LOG_BASE": str(self.folder),
+            "RABBITMQ_MNESIA_BASE": str(self.folder / "data"),
+            "RABBITMQ_NODENAME": self.node,
+            "RABBITMQ_SERVER_ERL_ARGS": SMALL_VM,
+        }
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def dsn(
+        self,
+        user: str = "guest",
+        password: str = "guest",
+        vhost: str = "/",
+        port: int | None = None,
+    ) -> str:
+        user, password, vhost = (quote(part, safe="") for part in (user, password, vhost))
+        return f"amqp://{user}:{password}@{LOOPBACK}:{port or self.port}/{vhost}"
+
+    @property
+    def running(self) -> bool:
+        return self._server is not None and self._server.poll() is None
+
+    @property
+    def pid(self) -> int:
+        assert self._server is not None
+        return self._server.pid
+
+    @property
+    def log(self) -> str:
+        return (self.folder / "log").read_text(errors="replace")
+
+    @functools.cached_property
+    def version_text(self) -> str:
+        return self.eval("rabbit_misc:version()").strip('"')
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        return tuple(int(part) for part in self.version_text.split(".")[:2])
+
+    def start(self) -> None:
+        """Returns once it accepts connections. Does nothing if it is running."""
+        if self.running:
+            return
+        if accepts(self.port):
+            raise RuntimeError(f"port {self.port} is in use; choose another")
+        log = self.folder / "log"
+        if self._epmd is None:
+            epmd = ["epmd", "-address", LOOPBACK, "-port", str(self._epmd_port)]
+            self._epmd = spawn(epmd, log, self.env)
+            wait_until(lambda: accepts(self._epmd_port), "epmd to listen")
+        self._server = spawn(["rabbitmq-server", "-noinput"], log, self.env, self.folder)
+        wait_until(lambda: accepts(self.port) or not self.running, "RabbitMQ", START_TIMEOUT)
+        if not self.running:
+            raise RuntimeError(f"RabbitMQ did not start:\n{self.log[-4000:]}")
+
+    def stop(self) -> None:
+        """Shuts down cleanly, keeping the data."""
+        self._end(signal.SIGTERM)
+
+    def kill(self) -> None:
+        """kill -9, keeping the data."""
+        self._end(signal.SIGKILL)
+
+    def restart(self, *, empty: bool = False) -> None:
+        """Stops if it is running, and starts on the same port; with `empty`, as a new node."""
+        if empty:
+            self.kill()
+            shutil.rmtree(self.folder / "data")
+        self.stop()
+        self.start()
+
+    def close(self) -> None:
+        self.kill()
+        if self._epmd is not None:
+            self._epmd.kill()
+            self._epmd.wait()
+        self._temporary.cleanup()
+
+    def _end(self, how: signal.Signals) -> None:
+        if self._server is not None:
+            self._server.send_signal(how)
+            self._server.wait(START_TIMEOUT)
+
+    def ctl(self, *arguments: str, tool: str = "rabbitmqctl") -> str:
+        """Runs a command-line tool. That costs a second of CPU, and `eval` almost none."""
+        return self._run([tool, "--quiet", *arguments])
+
+    def eval(self, expression: str) -> str:
+        """Evaluates Erlang inside the node, and returns the printed result."""
+        address = f"{LOOPBACK}:{self._distribution_port}"
+        command = ["erl_call", "-address", address, "-h", f"call{secrets.token_hex(4)}", "-e"]
+        result = self._run(command, f"{expression}.\n").strip()
+        if not result.startswith("{ok, "):
+            raise RuntimeError(f"the broker could not evaluate {expression}: {result}")
+        return result.removeprefix("{ok, ").removesuffix("}")
+
+    def query(self, expression: str) -> Any:
+        """As `eval`, for a result made of maps, lists, binaries, atoms and numbers."""
+        with tempfile.NamedTemporaryFile(dir=self.folder) as file:
+            encoded = f"rabbit_json:encode(begin {expression} end)"
+            self.eval(f"ok = file:write_file({binary(file.name)}, {encoded})")
+            return json.load(file)
+
+    def _run(self, command: list[str], stdin: str = "") -> str:
+        result = subprocess.run(
+            command, input=stdin, env=self.env, capture_output=True, text=True, timeout=PATIENCE * 4
+        )
+        if result.returncode != 0:
+            raise RuntimeError(f"{command[0]} failed: {result.stdout}{result.stderr}")
+        return result.stdout
+
+    def add_vhost(self, name: str) -> None:
+        """Adds it with all rights for guest."""
+        self.eval(f'ok = rabbit_vhost:add({binary(name)}, <<"tests">>)')
+        self.set_permissions("guest", vhost=name)
+
+    def add_user(self, name: str, password: str, **permissions: str) -> None:
+        """`permissions` are as for `set_permissions`."""
+        self._users("add_user", name, password)
+        self.set_permissions(name, **permissions)
+
+    def set_password(self, name: str, password: str) -> None:
+        self._users("change_password", name, password)
+
+    def set_permissions(
+        self,
+        user: str,
+        configure: str = ".*",
+        write: str = ".*",
+        read: str = ".*",
+        vhost: str = "/",
+    ) -> None:
+        self._users("set_permissions", user, vhost, configure, write, read)
+
+    def _users(self, function: str, *arguments: str) -> None:
+        listed = ", ".join(map(binary, (*arguments, "tests")))
+        self.eval(f"ok = rabbit_auth_backend_internal:{function}({listed})")
+
+    @contextlib.contextmanager
+    def alarm(self) -> Iterator[None]:
+        """Holds a memory alarm, which blocks every connection that publishes."""
+        alarm = "{resource_limit, memory, node()}"
+        self.eval(f"rabbit_alarm:set_alarm({{{alarm}, []}}), rabbit_alarm:get_alarms()")
+        try:
+            yield
+        finally:
+            self.eval(f"rabbit_alarm:clear_alarm({alarm}), rabbit_alarm:get_alarms()")
+
+    def delete_queues(self, containing: str) -> None:
+        """Deletes every queue that has this text in its name."""
+        self.eval(
+            '[catch rabbit_amqqueue:delete(Q, false, false, <<"tests">>)'
+            " || Q <- rabbit_amqqueue:list(),"
+            f" binary:match(element(4, amqqueue:get_name(Q)), {binary(containing)}) =/= nomatch],"
+            " ok"
+        )

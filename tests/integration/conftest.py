@@ -1,0 +1,111 @@
+import contextlib
+import secrets
+
+import pytest
+
+from harness import Broker, Daemon, Peer, Proxy
+
+
+@pytest.fixture(scope="session")
+def broker():
+    """Shared by all tests of a process: never stop it, and name things with `unique`."""
+    with Broker() as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def _spare_broker():
+    with Broker() as spare:
+        yield spare
+
+
+@pytest.fixture
+def own_broker(_spare_broker, namespace):
+    """A running broker that the test may kill, empty or alarm."""
+    _spare_broker.start()
+    yield _spare_broker
+    if _spare_broker.running:
+        _spare_broker.delete_queues(namespace)
+
+
+@pytest.fixture
+def namespace(request):
+    """The test's own. Queues with it in their name are deleted afterwards."""
+    name = f"t{secrets.token_hex(5)}"
+    shared = request.getfixturevalue("broker") if "broker" in request.fixturenames else None
+    yield name
+    if shared:
+        shared.delete_queues(name)
+
+
+@pytest.fixture
+def unique(namespace):
+    """unique("orders") is a name that is the same within the test and no other test's."""
+    return lambda name: f"{namespace}-{name}"
+
+
+@pytest.fixture
+def peer(broker, namespace):
+    """pika on the shared broker."""
+    with contextlib.closing(Peer(broker.dsn())) as connected:
+        yield connected
+
+
+@pytest.fixture
+def proxy(broker):
+    """In front of the shared broker, at broker.dsn(port=proxy.port)."""
+    with Proxy(broker.port) as running:
+        yield running
+
+
+@pytest.fixture
+def start_daemon(namespace):
+    """start_daemon(config) runs a daemon until the test ends, and waits until it is ready.
+
+    A dict gets the test's namespace; YAML text can use ${NAMESPACE}.
+    """
+
+    def start(config, *, ready=True, env=None, **keywords):
+        if not isinstance(config, str):
+            config = {"namespace": namespace, **config}
+        daemon = Daemon(config, env={"NAMESPACE": namespace, **(env or {})}, **keywords)
+        daemons.callback(daemon.close)
+        daemons.callback(lambda: print(daemon.log[-20000:]))
+        daemon.start()
+        return daemon.wait_ready() if ready else daemon
+
+    with contextlib.ExitStack() as daemons:
+        yield start
+
+
+@pytest.fixture
+def daemon_on(start_daemon):
+    """daemon_on(dsn, queues=...) has one transport, "main", with these options.
+
+    `config` adds top-level keys. It reconnects quickly.
+    """
+
+    def start(dsn, *, config=None, ready=True, **options):
+        if dsn != "in-memory://":
+            options.setdefault("reconnect", {"delay": "50ms", "max_delay": "200ms"})
+        transports = {"main": {"dsn": dsn, "options": options}}
+        return start_daemon({"transports": transports, **(config or {})}, ready=ready)
+
+    return start
+
+
+@pytest.fixture
+def amqp_daemon(broker, daemon_on):
+    """As `daemon_on`, for the shared broker."""
+    return lambda **options: daemon_on(broker.dsn(), **options)
+
+
+@pytest.fixture(params=["amqp", "memory"])
+def any_daemon(request, daemon_on, namespace):
+    """As `daemon_on`. The test runs once on the shared broker and once in memory."""
+    if request.param == "memory":
+        yield lambda **options: daemon_on("in-memory://", **options)
+        return
+    shared = request.getfixturevalue("broker")
+    yield lambda **options: daemon_on(shared.dsn(), **options)
+    shared.delete_queues(namespace)
