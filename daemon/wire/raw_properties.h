@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "sidehare/v1/message.pb.h"
 
 namespace sidehare {
 
@@ -25,7 +26,8 @@ struct RawProperties {
   // short or have an unknown type letter.
   static absl::StatusOr<RawProperties> Parse(absl::string_view properties);
 
-  // May be longer than a frame allows.
+  // May be longer than a frame allows. Header names and string properties are
+  // cut to 255 bytes.
   std::string Serialize() const;
 
   const Header* Find(absl::string_view name) const;
@@ -33,10 +35,14 @@ struct RawProperties {
   std::optional<std::string> FindString(absl::string_view name) const;
   // Empty unless the header is an integer, of any width.
   std::optional<int64_t> FindInt(absl::string_view name) const;
+  // Empty unless the header is one that the API can express.
+  std::optional<v1::Value> FindValue(absl::string_view name) const;
 
   // These replace any header of that name. Integers are signed 64-bit.
   void SetString(absl::string_view name, absl::string_view value);
   void SetInt(absl::string_view name, int64_t value);
+  // Fails, and changes nothing, for a value that AMQP cannot carry.
+  absl::Status SetValue(absl::string_view name, const v1::Value& value);
   void Remove(absl::string_view name);
   // Does nothing if there is no header `from`.
   void Rename(absl::string_view from, absl::string_view to);
