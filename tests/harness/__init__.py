@@ -8,11 +8,12 @@ os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
 
 from harness import pb
 from harness.broker import Broker
-from harness.consumer import Consumer
-from harness.daemon import BINARY, Daemon, fails_with, publish_request
+from harness.consumer import Consumer, bodies
+from harness.daemon import BINARY, Daemon, fails_with, failures, publish_request
 from harness.peer import Peer
 from harness.process import free_port, spawn
 from harness.proxy import Proxy
+from harness.values import to_fields
 from harness.waiting import PATIENCE, wait_until
 
 __all__ = [
@@ -23,10 +24,13 @@ __all__ = [
     "Daemon",
     "Peer",
     "Proxy",
+    "bodies",
     "fails_with",
+    "failures",
     "free_port",
     "pb",
     "publish_request",
     "spawn",
+    "to_fields",
     "wait_until",
 ]

@@ -235,6 +235,45 @@ class Broker:
         finally:
             self.eval(f"rabbit_alarm:clear_alarm({alarm}), rabbit_alarm:get_alarms()")
 
+    @contextlib.contextmanager
+    def setting(self, name: str, value: int) -> Iterator[None]:
+        """Changes one of the broker's settings for the connections that open meanwhile."""
+        # RabbitMQ 4 copies some settings into persistent terms when it starts.
+        change = f"application:set_env(rabbit, {name}, {{0}}), persistent_term:put({name}, {{0}})"
+        before = self.eval(f"application:get_env(rabbit, {name}, undefined)")
+        self.eval(change.format(value))
+        try:
+            yield
+        finally:
+            self.eval(change.format(before))
+
+    def queue(self, name: str) -> dict[str, Any]:
+        """The `type`, `durable`, `auto_delete`, `exclusive` and `arguments` of a queue."""
+        described: dict[str, Any] = self.query(
+            f'{{ok, Q}} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, {binary(name)})),'
+            " #{type => amqqueue:get_type(Q), durable => amqqueue:is_durable(Q),"
+            " auto_delete => amqqueue:is_auto_delete(Q),"
+            " exclusive => is_pid(amqqueue:get_exclusive_owner(Q)),"
+            " arguments => maps:from_list([{K, V} || {K, _, V} <- amqqueue:get_arguments(Q)])}"
+        )
+        described["type"] = described["type"].split("_")[1]
+        return described
+
+    def connections(self, user: str) -> list[dict[str, Any]]:
+        """The `name`, `heartbeat` and number of `channels` of each of a user's connections."""
+        described: list[dict[str, Any]] = self.query(
+            '[#{name => element(3, lists:keyfind(<<"connection_name">>, 1, Properties)),'
+            " heartbeat => Heartbeat, channels => Channels}"
+            " || [{_, User}, {_, Properties}, {_, Heartbeat}, {_, Channels}] <-"
+            " rabbit_networking:connection_info_all([user, client_properties, timeout, channels]),"
+            f" User =:= {binary(user)}]"
+        )
+        return described
+
+    def close_connections(self, user: str) -> None:
+        """Closes them from the broker's side, as an operator would."""
+        self.eval(f'rabbit_networking:close_all_user_connections({binary(user)}, "by a test")')
+
     def delete_queues(self, containing: str) -> None:
         """Deletes every queue that has this text in its name."""
         self.eval(

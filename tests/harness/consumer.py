@@ -2,7 +2,7 @@
 
 import collections
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import grpc
@@ -108,6 +108,11 @@ class Consumer:
 
     def cancel(self) -> None:
         self._call.cancel()
+
+
+def bodies(received: Iterable[Any]) -> list[bytes]:
+    """Of deliveries, or of what a Peer received."""
+    return [getattr(each, "message", each).body for each in received]
 
 
 def _ids(deliveries: tuple[Any, ...]) -> list[int]:

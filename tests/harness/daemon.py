@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -145,12 +145,26 @@ class Daemon:
         return found
 
     def wait_ready(self, ready: bool = True) -> Self:
+        self._wait_status(lambda: self.status().ready == ready, f"ready to be {ready}")
+        return self
+
+    def wait_problem(self, *words: str) -> None:
+        """Waits until one problem of a transport or a consumer has all these words."""
+
+        def reported() -> bool:
+            status = self.status()
+            problems = [problem for each in status.transports for problem in each.problems]
+            problems += [each.problem for each in status.consumers if each.problem]
+            return any(all(word in problem for word in words) for problem in problems)
+
+        self._wait_status(reported, f"a problem with {words}")
+
+    def _wait_status(self, condition: Callable[[], bool], what: str) -> None:
         try:
-            wait_until(lambda: self.status().ready == ready, f"ready to be {ready}")
+            wait_until(condition, what)
         except TimeoutError as error:
             error.add_note(str(self.status()))
             raise
-        return self
 
     def wait_log(self, text: str) -> None:
         wait_until(lambda: text in self.log, f"{text!r} in the log")
@@ -159,6 +173,27 @@ class Daemon:
         """Calls Publish with `publish_request(body, **fields)`, and returns the message id."""
         response = self.messaging.Publish(publish_request(body, **fields), timeout=timeout)
         return str(response.message_id)
+
+    def publish_later(self, body: bytes = b"", *, timeout: float = PATIENCE, **fields: Any) -> Any:
+        """As `publish`, but returns the call's future at once."""
+        return self.messaging.Publish.future(publish_request(body, **fields), timeout=timeout)
+
+    def publish_batch(self, requests: Iterable[pb.PublishRequest]) -> dict[int, str]:
+        """Calls PublishBatch, and returns its `failures`."""
+        batch = pb.PublishBatchRequest(messages=requests)
+        return failures(self.messaging.PublishBatch(batch, timeout=PATIENCE))
+
+    def publish_stream(self, batches: Iterable[Iterable[pb.PublishRequest]]) -> Any:
+        """Calls PublishStream, and returns its responses as they come."""
+        requests = (pb.PublishStreamRequest(messages=batch) for batch in batches)
+        return self.messaging.PublishStream(requests)
+
+    def fill(self, count: int, **fields: Any) -> list[bytes]:
+        """Publishes b"0", b"1" and so on, and returns those bodies."""
+        sent = [str(number).encode() for number in range(count)]
+        failed = self.publish_batch(publish_request(body, **fields) for body in sent)
+        assert not failed, failed
+        return sent
 
     def consume(self, queue: str = "", *, wait: bool = True, **fields: Any) -> Consumer:
         """Opens a stream with these fields of ConsumeRequest; with `wait`, until it is live."""
@@ -178,6 +213,12 @@ def publish_request(body: bytes = b"", **fields: Any) -> pb.PublishRequest:
     of_message = pb.Message.DESCRIPTOR.fields_by_name
     message = {name: fields.pop(name) for name in list(fields) if name in of_message}
     return pb.PublishRequest(**{"message": pb.Message(body=body, **message), **fields})
+
+
+def failures(response: Any) -> dict[int, str]:
+    """The index of each failed message of a batch, with the name of its status code."""
+    names = {code.value[0]: code.name for code in grpc.StatusCode}
+    return {failure.index: names[failure.code] for failure in response.failures}
 
 
 @dataclass

@@ -45,6 +45,18 @@ def unique(namespace):
 
 
 @pytest.fixture
+def queue(unique):
+    """A name for the test's queue."""
+    return unique("queue")
+
+
+@pytest.fixture
+def exchange(unique):
+    """A name for the test's exchange."""
+    return unique("exchange")
+
+
+@pytest.fixture
 def peer(broker, namespace):
     """pika on the shared broker."""
     with contextlib.closing(Peer(broker.dsn())) as connected:
@@ -98,6 +110,12 @@ def daemon_on(start_daemon):
 def amqp_daemon(broker, daemon_on):
     """As `daemon_on`, for the shared broker."""
     return lambda **options: daemon_on(broker.dsn(), **options)
+
+
+@pytest.fixture
+def proxied_daemon(broker, proxy, daemon_on):
+    """As `daemon_on`, for the shared broker behind `proxy`."""
+    return lambda **options: daemon_on(broker.dsn(port=proxy.port), **options)
 
 
 @pytest.fixture(params=["amqp", "memory"])
