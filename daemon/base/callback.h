@@ -15,6 +15,18 @@ using Done = absl::AnyInvocable<void(absl::Status)>;
 template <typename T>
 using DoneWith = absl::AnyInvocable<void(absl::StatusOr<T>)>;
 
+// Runs a task when it is destroyed. Shared, it joins several operations.
+class Finally {
+ public:
+  explicit Finally(Task task) : task_(std::move(task)) {}
+  Finally(const Finally&) = delete;
+  Finally& operator=(const Finally&) = delete;
+  ~Finally() { task_(); }
+
+ private:
+  Task task_;
+};
+
 // A member that lets its owner hand out callbacks that may outlive it.
 class Lifetime {
  public:

@@ -32,6 +32,8 @@ struct Publication {
   // Fail with FAILED_PRECONDITION if no queue takes it.
   bool mandatory = true;
   TimePoint deadline;
+  // The broker may close the channel over it, so it must have no neighbours.
+  bool may_be_refused = false;
 };
 
 struct Inbound {

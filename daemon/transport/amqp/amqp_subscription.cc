@@ -111,10 +111,10 @@ void AmqpSubscription::HoldPlan() {
       AskForTimeout(options_, *queue.mutable_arguments());
     }
   }
-  claim_ = context_.declarer.Hold(options_.background
-                                      ? Declarer::Kind::kBackground
-                                      : Declarer::Kind::kConsumer,
-                                  std::move(plan.topology));
+  claim_ =
+      context_.declarer.Hold(options_.background ? Declarer::Kind::kBackground
+                                                 : Declarer::Kind::kConsumer,
+                             std::move(plan.topology));
 }
 
 void AmqpSubscription::OnDeclared() {
@@ -184,10 +184,10 @@ void AmqpSubscription::OnChannelClosed(absl::Status why) {
     return Start();
   }
   repaired_ = false;
-  Interrupt({state_ == State::kLive ? absl::StatusCode::kUnavailable
-                                    : why.code(),
-             absl::StrCat("consume from queue ", Quoted(queue_), ": ",
-                          why.message())});
+  Interrupt(
+      {state_ == State::kLive ? absl::StatusCode::kUnavailable : why.code(),
+       absl::StrCat("consume from queue ", Quoted(queue_), ": ",
+                    why.message())});
 }
 
 void AmqpSubscription::OnConsumerCancelled() {
@@ -260,9 +260,9 @@ void AmqpSubscription::OnContent(Inbound inbound) {
 
 void AmqpSubscription::ReviewPrefetch() {
   const ByteBudget& budget = context_.unsettled;
-  const auto fitting = static_cast<uint32_t>(std::clamp<size_t>(
-      budget.available() / 2 / std::max<size_t>(largest_, 1), 1,
-      options_.prefetch));
+  const auto fitting = static_cast<uint32_t>(
+      std::clamp<size_t>(budget.available() / 2 / std::max<size_t>(largest_, 1),
+                         1, options_.prefetch));
   if (!skipped_.empty()) {
     if (held() == 0 ||
         budget.available() >= std::max(budget.limit() / 2, 2 * largest_)) {
@@ -271,8 +271,7 @@ void AmqpSubscription::ReviewPrefetch() {
     return review_.After(kRoomCheckInterval, [this] { ReviewPrefetch(); });
   }
   if (prefetch_ == options_.prefetch) return;
-  if (largest_ > 0 &&
-      fitting >= std::min(4 * prefetch_, options_.prefetch)) {
+  if (largest_ > 0 && fitting >= std::min(4 * prefetch_, options_.prefetch)) {
     return Replace(fitting);
   }
   largest_ = 0;
@@ -287,10 +286,10 @@ void AmqpSubscription::Replace(uint32_t prefetch) {
   largest_ = 0;
   const bool old_one_first = options_.exclusive || stream_;
   const Method cancel_old = CancelConsumer(consumer_tag_);
-  consumer_tag_ = absl::StrCat(
-      options_.consumer_tag.empty() ? "sidehare"
-                                    : CutUtf8(options_.consumer_tag, 200),
-      "-", NewShortId());
+  consumer_tag_ = absl::StrCat(options_.consumer_tag.empty()
+                                   ? "sidehare"
+                                   : CutUtf8(options_.consumer_tag, 200),
+                               "-", NewShortId());
   if (!old_one_first) Consume([] {});
   channel_->Call(cancel_old, [this, old_one_first](QueueCounts) {
     ReturnSkipped();
@@ -311,7 +310,8 @@ std::string AmqpSubscription::TimeoutProblem() const {
   if (state_ != State::kLive || stream_ || !NeedsLongerTimeout(options_)) {
     return "";
   }
-  const int64_t needed = CeilMillis(NeededConsumerTimeout(options_.ack_timeout));
+  const int64_t needed =
+      CeilMillis(NeededConsumerTimeout(options_.ack_timeout));
   const v1::Queue* const queue = context_.declarer.FindQueue(queue_);
   if (context_.connector.consuming().has_queue_consumer_timeout() &&
       queue != nullptr && queue->auto_setup()) {

@@ -113,11 +113,15 @@ class AmqpTransport : public Transport, private Connector::Listener {
   }
 
   UserCheck CheckUser(absl::string_view user_id) const override {
-    if (!connector_.up() || connector_.publishing().username().empty()) {
+    const ConnectionConfig& connection = config_.connection;
+    if (connection.external_auth ||
+        (!connector_.up() && !connection.username_file.empty())) {
       return UserCheck::kUnknown;
     }
-    return connector_.publishing().username() == user_id ? UserCheck::kAccepted
-                                                         : UserCheck::kRefused;
+    const std::string& user = connector_.up()
+                                  ? connector_.publishing().username()
+                                  : connector_.address().username;
+    return user == user_id ? UserCheck::kAccepted : UserCheck::kRefused;
   }
 
   void Describe(v1::TransportStatus& status) const override {

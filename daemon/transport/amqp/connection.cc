@@ -238,10 +238,9 @@ absl::Status Connection::LogIn(const amqp_connection_start_t& start) {
   const std::vector<absl::string_view> offered =
       absl::StrSplit(AsView(start.mechanisms), ' ');
   if (std::ranges::count(offered, mechanism) == 0) {
-    return absl::UnavailableError(
-        absl::StrCat("the broker does not offer ", mechanism,
-                     " authentication, only ",
-                     Quoted(AsView(start.mechanisms))));
+    return absl::UnavailableError(absl::StrCat(
+        "the broker does not offer ", mechanism, " authentication, only ",
+        Quoted(AsView(start.mechanisms))));
   }
   std::string response;
   if (config_.external_auth) {
@@ -274,14 +273,16 @@ absl::Status Connection::Tune(const amqp_connection_tune_t& offer) {
       std::chrono::ceil<std::chrono::seconds>(address_.heartbeat).count(),
       UINT16_MAX));
   address_.heartbeat = std::chrono::seconds(seconds);
-  amqp_connection_tune_ok_t ok = {.channel_max = channel_max_,
-                                  .frame_max = static_cast<uint32_t>(frame_max_),
-                                  .heartbeat = seconds};
+  amqp_connection_tune_ok_t ok = {
+      .channel_max = channel_max_,
+      .frame_max = static_cast<uint32_t>(frame_max_),
+      .heartbeat = seconds};
   AppendSmallMethod(0, AMQP_CONNECTION_TUNE_OK_METHOD, &ok, output());
   RETURN_IF_ERROR(ValidateName("virtual host", address_.vhost));
   amqp_connection_open_t open = {.virtual_host = AsBytes(address_.vhost)};
   AppendSmallMethod(0, AMQP_CONNECTION_OPEN_METHOD, &open, output());
-  if (seconds != 0) heartbeat_.After(address_.heartbeat / 2, [this] { Beat(); });
+  if (seconds != 0)
+    heartbeat_.After(address_.heartbeat / 2, [this] { Beat(); });
   return absl::OkStatus();
 }
 

@@ -33,15 +33,14 @@ void Connector::Connect() {
                               absl::string_view role) {
     connection = std::make_unique<Connection>(
         loop_, config_.connection, address(), role,
-        Connection::Events{
-            .opened = [this] { OnOpened(); },
-            .closed =
-                [this, &connection](const absl::Status& why) {
-                  if (closed_ == nullptr) return OnClosed(why);
-                  connection.reset();
-                  if (!publishing_ && !consuming_) closed_();
-                },
-            .flow = [this] { OnFlow(); }});
+        Connection::Events{.opened = [this] { OnOpened(); },
+                           .closed =
+                               [this, &connection](const absl::Status& why) {
+                                 if (closed_ == nullptr) return OnClosed(why);
+                                 connection.reset();
+                                 if (!publishing_ && !consuming_) closed_();
+                               },
+                           .flow = [this] { OnFlow(); }});
   };
   connect(publishing_, "publishing");
   connect(consuming_, "consuming");

@@ -82,7 +82,7 @@ std::shared_ptr<Declarer::Claim> Declarer::Adopt(v1::Topology topology) {
 }
 
 std::shared_ptr<Declarer::Claim> Declarer::NewClaim(Kind kind,
-                                                v1::Topology topology) {
+                                                    v1::Topology topology) {
   auto claim =
       std::make_shared<Claim>(*this, ++last_claim_, kind, std::move(topology));
   claims_[claim->number] = claim.get();
@@ -122,19 +122,15 @@ void Declarer::AfterPending(Task task) {
 }
 
 void Declarer::DeclareOnce(v1::Topology topology, Done done) {
+  auto outcome = std::make_shared<absl::Status>(
+      absl::UnavailableError("the connection to the broker was lost"));
   // Answers also if OnDown drops it.
-  struct Answer {
-    ~Answer() { done(status); }
-    Done done;
-    absl::Status status =
-        absl::UnavailableError("the connection to the broker was lost");
-  };
-  auto answer = std::make_unique<Answer>();
-  answer->done = std::move(done);
-  AfterPending([claim = Hold(Kind::kOnce, std::move(topology)),
+  auto answer = std::make_unique<Finally>(
+      [outcome, done = std::move(done)]() mutable { done(*outcome); });
+  AfterPending([claim = Hold(Kind::kOnce, std::move(topology)), outcome,
                 answer = std::move(answer)] {
     const std::vector<absl::Status> failures = Failures(*claim);
-    answer->status = failures.empty() ? absl::OkStatus() : failures.front();
+    *outcome = failures.empty() ? absl::OkStatus() : failures.front();
   });
 }
 
@@ -238,7 +234,8 @@ void Declarer::EnqueueWhere(absl::AnyInvocable<bool(Step&)> wanted) {
     for (const auto& [number, claim] : claims_) {
       if (claim->kind == Kind::kOnce) continue;
       for (Step& step : claim->steps) {
-        if ((step.binding != nullptr) == bindings && wanted(step)) Enqueue(step);
+        if ((step.binding != nullptr) == bindings && wanted(step))
+          Enqueue(step);
       }
     }
   }
@@ -270,14 +267,15 @@ void Declarer::Pump() {
       continue;
     }
     busy_ = true;
-    calls_.Declare(step, /*settle_for_existing=*/claim->kind != Kind::kOnce,
-                   connection_.Guard([this, ref](absl::Status status) {
-                     busy_ = false;
-                     if (const std::shared_ptr<Claim> alive = ref.claim.lock()) {
-                       Record(*ref.step, std::move(status));
-                     }
-                     Pump();
-                   }));
+    calls_.Declare(
+        step, /*settle_for_existing=*/claim->kind != Kind::kOnce,
+        connection_.Guard([this, ref](absl::Status status) {
+          busy_ = false;
+          if (const std::shared_ptr<Claim> alive = ref.claim.lock()) {
+            Record(*ref.step, std::move(status));
+          }
+          Pump();
+        }));
   }
 }
 
@@ -307,8 +305,9 @@ void Declarer::Record(Step& step, absl::Status status) {
   } else if (!step.unverified && kind != Kind::kBackground &&
              !retry_.pending()) {
     retry_.After(kRetryBackoff.After(++retries_), [this] {
-      EnqueueWhere(
-          [](Step& failed) { return !failed.status.ok() && !failed.unverified; });
+      EnqueueWhere([](Step& failed) {
+        return !failed.status.ok() && !failed.unverified;
+      });
     });
   }
 }

@@ -33,8 +33,10 @@ void Publisher::Publish(Publication publication, Done done) {
     }
     last_lane_ = lane.get();
   }
-  last_lane_->Add(std::unique_ptr<PendingPublish>(
-      new PendingPublish{std::move(publication), std::move(done)}));
+  auto publish =
+      std::make_unique<PendingPublish>(std::move(publication), std::move(done));
+  publish->suspect = publish->publication.may_be_refused;
+  last_lane_->Add(std::move(publish));
 }
 
 void Publisher::OnUp() {
@@ -139,7 +141,8 @@ void Publisher::PumpAll() {
     const bool had_channel = lane.has_channel();
     lane.Pump();
     // Finding no room walks every lane, so one such answer serves the round.
-    if (!had_channel && !lane.has_channel() && lanes.size() > 2 * kMaxChannels) {
+    if (!had_channel && !lane.has_channel() &&
+        lanes.size() > 2 * kMaxChannels) {
       for (PublishLane* other : lanes) {
         if (other->has_channel()) other->Pump();
       }

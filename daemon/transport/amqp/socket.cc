@@ -35,10 +35,10 @@ absl::Status LoadTlsFiles(const BrokerTls& tls, asio::ssl::context& context) {
   // OpenSSL would otherwise ask the terminal for an encrypted key's password.
   context.set_password_callback([](auto...) { return std::string(); });
   asio::error_code error;
-  RETURN_IF_ERROR(FileError("ca_file", tls.ca_file,
-                            tls.ca_file.empty()
-                                ? context.set_default_verify_paths(error)
-                                : context.load_verify_file(tls.ca_file, error)));
+  RETURN_IF_ERROR(FileError(
+      "ca_file", tls.ca_file,
+      tls.ca_file.empty() ? context.set_default_verify_paths(error)
+                          : context.load_verify_file(tls.ca_file, error)));
   if (tls.cert_file.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(
       FileError("cert_file", tls.cert_file,
@@ -66,9 +66,7 @@ absl::Status ExpectPeerName(SSL* ssl, const std::string& name) {
 class Socket::Stream : public std::enable_shared_from_this<Stream> {
  public:
   Stream(EventLoop& loop, Listener& listener)
-      : listener_(&listener),
-        resolver_(loop.context()),
-        tcp_(loop.context()) {}
+      : listener_(&listener), resolver_(loop.context()), tcp_(loop.context()) {}
 
   void Connect(const BrokerAddress& address, const BrokerTls& tls) {
     if (address.tls) {
@@ -144,9 +142,9 @@ class Socket::Stream : public std::enable_shared_from_this<Stream> {
     asio::ssl::context context(asio::ssl::context::tls_client);
     RETURN_IF_ERROR(LoadTlsFiles(tls, context));
     tls_.emplace(tcp_, tls_context_.emplace(std::move(context)));
-    return ExpectPeerName(
-        tls_->native_handle(),
-        tls.server_name.empty() ? address.host : tls.server_name);
+    return ExpectPeerName(tls_->native_handle(), tls.server_name.empty()
+                                                     ? address.host
+                                                     : tls.server_name);
   }
 
   void Secure() {

@@ -101,7 +101,8 @@ void TopologyCalls::Declare(const Declaration& declaration,
            absl::Status status = result.status();
            // Some brokers won't tell a restricted user: unknown, so go on.
            if (absl::IsPermissionDenied(status)) status = absl::OkStatus();
-           if (absl::IsNotFound(status) && !if_missing.ok()) status = if_missing;
+           if (absl::IsNotFound(status) && !if_missing.ok())
+             status = if_missing;
            checked(std::move(status));
          });
   };
@@ -149,8 +150,9 @@ void TopologyCalls::DeleteQueue(const std::string& name, bool exclusive,
          if (!counts.ok()) return done(counts.status());
          if (counts->messages > 0 || counts->consumers > 0) {
            return done(absl::FailedPreconditionError(absl::StrCat(
-               subject, ": it is ", counts->messages > 0 ? "not empty" : "in use",
-               ", with ", counts->messages, " messages and ", counts->consumers,
+               subject, ": it is ",
+               counts->messages > 0 ? "not empty" : "in use", ", with ",
+               counts->messages, " messages and ", counts->consumers,
                " consumers; use force to delete it all the same")));
          }
          DeleteQueue(name, exclusive, /*force=*/true, std::move(done));

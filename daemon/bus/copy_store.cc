@@ -1,0 +1,170 @@
+#include "daemon/bus/copy_store.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "daemon/base/log.h"
+#include "daemon/base/text.h"
+#include "daemon/model/helper_queues.h"
+#include "daemon/wire/raw_properties.h"
+
+namespace sidehare {
+namespace {
+
+// A wait may overshoot by this much, so that a delay which is itself a level
+// takes one hop although a moment has passed.
+constexpr int64_t kSlackMs = 10;
+constexpr int64_t kUntouchedWaitMs = 1000;
+// Each declaration may leave a shorter wait, in a queue that is new too.
+constexpr int kMaxDeclarations = 8;
+
+v1::Queue QueueFor(const std::string& name_space, int64_t due) {
+  const int64_t left = due - UnixMillisNow();
+  if (left <= 0) return DueQueue(name_space);
+  const auto longer = std::upper_bound(kWaitLevelsMs.begin() + 1,
+                                       kWaitLevelsMs.end(), left + kSlackMs);
+  return WaitQueue(name_space, *std::prev(longer));
+}
+
+}  // namespace
+
+ParkingPlace FindParkingPlace(const Bus& bus, Endpoint& origin,
+                              const std::string& owner) {
+  const Config& config = bus.config();
+  v1::Queue own = ParkedQueue(owner.empty() ? config.name_space : owner);
+  if (config.failure_transport.empty()) {
+    return {&origin, std::move(own), false};
+  }
+  Endpoint* const failure = bus.endpoints().at(config.failure_transport).get();
+  const auto& queues = failure->config.topology.queues();
+  // What fails in the failure queue must not go round in it for ever.
+  if (queues.empty() || (failure == &origin && queues[0].name() == owner)) {
+    return {failure, std::move(own), true};
+  }
+  return {failure, queues[0], true};
+}
+
+int64_t CopyStore::DueAfter(Duration delay) {
+  // The clock's reading is rounded down.
+  return UnixMillisNow() + CeilMillis(delay) + (delay.count() > 0 ? 1 : 0);
+}
+
+void CopyStore::Wait(const Content& original, Stamp stamp, TimePoint deadline,
+                     Done done) {
+  auto job = std::make_unique<Job>();
+  job->queue = [this, due = stamp.due] {
+    return QueueFor(bus_.config().name_space, due);
+  };
+  job->copy = [&original, stamp = std::move(stamp)] {
+    return StoredCopy(original, stamp);
+  };
+  job->deadline = deadline;
+  job->done = std::move(done);
+  Put(std::move(job));
+}
+
+void CopyStore::WaitUntouched(const Content& content, Done done) {
+  Put(std::make_unique<Job>(
+      [this] { return WaitQueue(bus_.config().name_space, kUntouchedWaitMs); },
+      [&content] { return WithoutBrokerHistory(content); }, DefaultDeadline(),
+      std::move(done)));
+}
+
+void CopyStore::Park(const Content& original, Stamp stamp, Done done) {
+  stamp.due = 0;
+  stamp.parked_at = UnixMillisNow();
+  if (stamp.transport.empty()) stamp.transport = endpoint_.config.name;
+  stamp.vhost = endpoint_.vhost();
+  ParkingPlace place = FindParkingPlace(bus_, endpoint_, stamp.owner());
+  CopyStore& store = *place.endpoint->copies;
+  store.Put(std::make_unique<Job>(
+      [queue = std::move(place.queue)] { return queue; },
+      [&original, stamp = std::move(stamp)] {
+        return StoredCopy(original, stamp);
+      },
+      store.DefaultDeadline(),
+      [this, done = std::move(done)](absl::Status status) mutable {
+        if (status.ok()) ++endpoint_.counters.parked;
+        done(std::move(status));
+      }));
+}
+
+void CopyStore::Release(const Content& original, const Stamp& stamp,
+                        Done done) {
+  const absl::StatusOr<RawProperties> raw =
+      RawProperties::Parse(original.properties);
+  const bool keep_user_id =
+      raw.ok() &&
+      (!raw->user_id || endpoint_.transport->CheckUser(*raw->user_id) ==
+                            Transport::UserCheck::kAccepted);
+  endpoint_.transport->Publish(
+      {.exchange = stamp.target_exchange,
+       .routing_key = stamp.target_key,
+       .content = ReleasedCopy(original, stamp, keep_user_id),
+       .mandatory = !stamp.allow_unroutable,
+       .deadline = DefaultDeadline()},
+      std::move(done));
+}
+
+void CopyStore::Put(std::unique_ptr<Job> job) {
+  v1::Queue queue = job->queue();
+  Publication publication = {.routing_key = queue.name(),
+                             .content = job->copy(),
+                             .deadline = job->deadline};
+  endpoint_.transport->Publish(
+      std::move(publication),
+      [this, queue = std::move(queue),
+       job = std::move(job)](absl::Status status) mutable {
+        if (!absl::IsFailedPrecondition(status) ||
+            ++job->declarations > kMaxDeclarations) {
+          return Finish(*job, queue.name(), std::move(status));
+        }
+        Declare(queue, [this, name = queue.name(),
+                        job = std::move(job)](absl::Status declared) mutable {
+          if (declared.ok()) return Put(std::move(job));
+          Finish(*job, name, std::move(declared));
+        });
+      });
+}
+
+void CopyStore::Declare(const v1::Queue& queue, Done done) {
+  if (!endpoint_.config.auto_setup || !queue.auto_setup()) {
+    return done(absl::PermissionDeniedError(
+        "it does not exist, and auto_setup is off"));
+  }
+  std::vector<Done>& waiting = declaring_[queue.name()];
+  waiting.push_back(std::move(done));
+  if (waiting.size() > 1) return;
+  v1::Topology topology;
+  *topology.add_queues() = queue;
+  endpoint_.transport->Declare(
+      std::move(topology), /*keep=*/false,
+      [this, name = queue.name()](const absl::Status& status) {
+        auto entry = declaring_.extract(name);
+        for (Done& each : entry.mapped()) each(status);
+      });
+}
+
+void CopyStore::Finish(Job& job, const std::string& queue,
+                       absl::Status status) {
+  if (status.ok()) {
+    problems_.erase(queue);
+  } else if (!absl::IsUnavailable(status) &&
+             !absl::IsDeadlineExceeded(status)) {
+    const std::string problem = absl::StrCat(
+        "cannot store messages in queue ", Quoted(queue), ": ",
+        status.message(),
+        absl::IsPermissionDenied(status)
+            ? "; create it, with what `sidehare definitions` prints"
+            : "");
+    if (problems_.insert_or_assign(queue, problem).second) {
+      Log(LogLevel::kWarn, "cannot store a copy",
+          {{"transport", endpoint_.config.name}, {"error", problem}});
+    }
+    status = absl::Status(status.code(), problem);
+  }
+  job.done(std::move(status));
+}
+
+}  // namespace sidehare

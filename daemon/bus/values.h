@@ -1,0 +1,34 @@
+#ifndef SIDEHARE_DAEMON_BUS_VALUES_H_
+#define SIDEHARE_DAEMON_BUS_VALUES_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "daemon/base/time.h"
+#include "daemon/middleware/chain.h"
+#include "google/protobuf/duration.pb.h"
+
+// Small things that several kinds of call take.
+namespace sidehare {
+
+// What the bus needs to know of the call that it serves.
+struct Caller {
+  TimePoint deadline = TimePoint::max();
+  TraceContext trace;
+};
+
+// From 0 to 30 days, else INVALID_ARGUMENT that names `field`.
+absl::StatusOr<Duration> ReadDuration(absl::string_view field,
+                                      const google::protobuf::Duration& value);
+
+// A request's `max_response_bytes`, with 0 as gRPC's default.
+absl::StatusOr<size_t> ReadMaxResponseBytes(uint32_t value);
+
+// For an exclusive queue that was given no name. Brokers' permissions and the
+// in-memory transport know this prefix.
+inline constexpr char kGeneratedQueuePrefix[] = "sidehare.gen.";
+
+}  // namespace sidehare
+
+#endif  // SIDEHARE_DAEMON_BUS_VALUES_H_

@@ -1,0 +1,160 @@
+#include <memory>
+#include <utility>
+
+#include "daemon/bus/consume.h"
+#include "daemon/bus/publish.h"
+#include "daemon/bus/requester.h"
+#include "daemon/server/delivery_stream.h"
+#include "daemon/server/rpc.h"
+#include "daemon/server/service.h"
+#include "sidehare/v1/messaging.grpc.pb.h"
+
+namespace sidehare {
+namespace {
+
+using Api = v1::MessagingService::AsyncService;
+using ConsumeCall = ServerStream<v1::ConsumeRequest, v1::ConsumeResponse>;
+using PublishCall =
+    BidiStream<v1::PublishStreamRequest, v1::PublishStreamResponse>;
+
+void FillDeliveries(DeliverySink::Shipment& shipment,
+                    v1::ConsumeResponse& response) {
+  if (!shipment.queue.empty()) response.set_queue(std::move(shipment.queue));
+  response.mutable_deliveries()->Reserve(
+      static_cast<int>(shipment.deliveries.size()));
+  for (Work* work : shipment.deliveries) {
+    work->view->set_delivery_id(work->id);
+    if (!work->view_has_body) {
+      work->view->mutable_message()->set_body(work->inbound.content.body);
+    }
+    response.mutable_deliveries()->AddAllocated(work->view.release());
+  }
+}
+
+// Reads batches for as long as the bus, and the client's reading, keep up.
+class PublishStream {
+ public:
+  PublishStream(Bus& bus, RpcHost& host, PublishCall& call)
+      : host_(host),
+        call_(call),
+        sequence_(bus, call.caller(), [this](PublishFailures failures) {
+          v1::PublishStreamResponse response;
+          response.mutable_failures()->Swap(&failures);
+          call_.Write(std::move(response));
+          Resume();
+        }) {}
+
+  void Resume() {
+    // A client may write many requests before it reads one response.
+    constexpr size_t kMaxUnreadResponses = 16384;
+    if (all_read_) {
+      if (sequence_.idle()) call_.Finish(absl::OkStatus());
+    } else if (!call_.reading() && sequence_.WantsMore() &&
+               call_.backlog() < kMaxUnreadResponses) {
+      call_.Read([this](v1::PublishStreamRequest* request) {
+        host_.NoteActivity();
+        all_read_ = request == nullptr;
+        if (!all_read_) {
+          PublishRequests requests;
+          requests.Swap(request->mutable_messages());
+          sequence_.Submit(std::move(requests));
+        }
+        Resume();
+      });
+    }
+  }
+
+ private:
+  RpcHost& host_;
+  PublishCall& call_;
+  bool all_read_ = false;
+  PublishSequence sequence_;
+};
+
+class MessagingService : public RpcService {
+ public:
+  explicit MessagingService(Bus& bus) : bus_(bus) {}
+
+  grpc::Service& service() override { return api_; }
+
+  void Serve(RpcHost& host) override {
+    Methods methods(host, api_);
+    ServePublishing(host, methods);
+    ServeConsuming(methods);
+    methods.Serve(
+        &Api::RequestRequest,
+        [this](auto& call) {
+          call.OnEnd(Request(
+              bus_, std::move(*call.request().mutable_publish()), call.caller(),
+              [finish =
+                   call.Finisher()](absl::StatusOr<v1::Message> reply) mutable {
+                if (!reply.ok()) return finish(reply.status());
+                v1::RequestResponse response;
+                *response.mutable_reply() = *std::move(reply);
+                finish(std::move(response));
+              }));
+        },
+        Watch::kEnd);
+  }
+
+ private:
+  void ServePublishing(RpcHost& host, Methods<Api>& methods) {
+    methods.Serve(&Api::RequestPublish, [this](auto& call) {
+      Publish(
+          bus_, std::move(call.request()), call.caller(),
+          [finish = call.Finisher()](absl::StatusOr<std::string> id) mutable {
+            if (!id.ok()) return finish(id.status());
+            v1::PublishResponse response;
+            response.set_message_id(*std::move(id));
+            finish(std::move(response));
+          });
+    });
+    methods.Serve(&Api::RequestPublishBatch, [this](auto& call) {
+      PublishBatch(
+          bus_, std::move(*call.request().mutable_messages()), call.caller(),
+          [finish = call.Finisher()](PublishFailures failures) mutable {
+            v1::PublishBatchResponse response;
+            response.mutable_failures()->Swap(&failures);
+            finish(std::move(response));
+          });
+    });
+    methods.Serve(&Api::RequestPublishStream, [this, &host](PublishCall& call) {
+      auto stream = std::make_unique<PublishStream>(bus_, host, call);
+      stream->Resume();
+      call.Keep(std::move(stream));
+    });
+  }
+
+  void ServeConsuming(Methods<Api>& methods) {
+    methods.Serve(&Api::RequestConsume, [this](ConsumeCall& call) {
+      DeliveryStream<ConsumeCall, v1::ConsumeResponse, FillDeliveries>::Run(
+          call, [&](DeliverySink& sink) {
+            return OpenConsumer(bus_, std::move(call.request()), sink);
+          });
+    });
+    methods.Serve(&Api::RequestAck, [this](auto& call) {
+      call.Finish(Ack(bus_, call.request()));
+    });
+    methods.Serve(&Api::RequestNack, [this](auto& call) {
+      Nack(bus_, call.request(), call.Finisher());
+    });
+    methods.Serve(&Api::RequestReply, [this](auto& call) {
+      Reply(bus_, std::move(call.request()), call.caller(), call.Finisher());
+    });
+    methods.Serve(&Api::RequestStopConsumer, [this](auto& call) {
+      StopConsumer(bus_, call.request().consumer_id());
+      call.Finish(v1::StopConsumerResponse());
+    });
+  }
+
+  Bus& bus_;
+  Api api_;
+};
+
+}  // namespace
+
+std::unique_ptr<RpcService> NewMessagingService(Bus& bus) {
+  return std::make_unique<MessagingService>(bus);
+}
+
+}  // namespace sidehare
