@@ -10,6 +10,7 @@ from harness import pb
 from harness.broker import Broker
 from harness.consumer import Consumer, bodies
 from harness.daemon import BINARY, Daemon, fails_with, failures, publish_request
+from harness.parked import Parked
 from harness.peer import Peer
 from harness.process import free_port, spawn
 from harness.proxy import Proxy
@@ -22,6 +23,7 @@ __all__ = [
     "Broker",
     "Consumer",
     "Daemon",
+    "Parked",
     "Peer",
     "Proxy",
     "bodies",
