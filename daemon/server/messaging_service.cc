@@ -1,4 +1,5 @@
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "daemon/bus/consume.h"
@@ -47,17 +48,17 @@ class PublishStream {
   void Resume() {
     // A client may write many requests before it reads one response.
     constexpr size_t kMaxUnreadResponses = 16384;
-    if (all_read_) {
-      if (sequence_.idle()) call_.Finish(absl::OkStatus());
+    if (ending_) {
+      if (sequence_.idle()) call_.Finish(*ending_);
     } else if (!call_.reading() && sequence_.WantsMore() &&
                call_.backlog() < kMaxUnreadResponses) {
-      call_.Read([this](v1::PublishStreamRequest* request) {
+      call_.Read([this](absl::StatusOr<v1::PublishStreamRequest> request) {
         host_.NoteActivity();
-        all_read_ = request == nullptr;
-        if (!all_read_) {
-          PublishRequests requests;
-          requests.Swap(request->mutable_messages());
-          sequence_.Submit(std::move(requests));
+        if (request.ok()) {
+          sequence_.Submit(std::move(*request->mutable_messages()));
+        } else {
+          ending_ = absl::IsOutOfRange(request.status()) ? absl::OkStatus()
+                                                         : request.status();
         }
         Resume();
       });
@@ -67,7 +68,8 @@ class PublishStream {
  private:
   RpcHost& host_;
   PublishCall& call_;
-  bool all_read_ = false;
+  // Set once no more requests will come.
+  std::optional<absl::Status> ending_;
   PublishSequence sequence_;
 };
 

@@ -165,13 +165,20 @@ class BidiStream
     : public StreamCall<Response,
                         grpc::ServerAsyncReaderWriter<Response, Request>> {
  public:
-  // One at a time. `next` gets null at the end of the requests, and does not
-  // run once the call is over.
-  void Read(absl::AnyInvocable<void(Request*)> next) {
+  // One at a time. `next` gets OUT_OF_RANGE at the end of the requests, and
+  // does not run once the call is over.
+  void Read(DoneWith<Request> next) {
     this->stream_.Read(&request_,
                        read_.Then([this, self = this->shared_from_this(),
                                    next = std::move(next)](bool ok) mutable {
-                         if (!this->ended()) next(ok ? &request_ : nullptr);
+                         if (this->ended()) return;
+          if (ok) return next(std::exchange(request_, {}));
+          // gRPC reports both alike, but a failed parse leaves a part behind.
+          next(request_.ByteSizeLong() == 0
+                   ? absl::OutOfRangeError("no more requests")
+                   : absl::InvalidArgumentError(
+                         "a request cannot be parsed: it has a string that is "
+                         "not UTF-8, or is nested too deep"));
                        }));
   }
   bool reading() const { return read_.pending(); }

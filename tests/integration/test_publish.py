@@ -230,3 +230,16 @@ def test_a_publish_whose_caller_gave_up_is_not_sent_later(proxied_daemon, proxy,
     proxy.resume()
     daemon.publish(b"in time", queue=queue)
     assert bodies(peer.drain(queue)) == [b"in time"]
+
+
+def test_a_stream_request_that_cannot_be_parsed_ends_the_stream_with_an_error(daemon_on):
+    good = pb.PublishStreamRequest(messages=[publish_request(queue="qq")]).SerializeToString()
+    stream = daemon_on("in-memory://").channel.stream_stream(
+        "/sidehare.v1.MessagingService/PublishStream"
+    )
+
+    responses = stream(iter([good, good.replace(b"qq", b"\xff\xff")]))
+
+    assert next(responses) == b""
+    with fails_with("INVALID_ARGUMENT", "UTF-8"):
+        next(responses)

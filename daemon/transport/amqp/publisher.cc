@@ -97,8 +97,9 @@ bool Publisher::RepairRoute(const Publication& unroutable) {
 }
 
 void Publisher::HoldUntilDeclared(const std::string& exchange) {
-  if (!repairing_.insert(exchange).second) return;
+  ++repairing_[exchange];
   declarer_.AfterPending([this, exchange] {
+    if (--repairing_[exchange] > 0) return;
     repairing_.erase(exchange);
     Resume();
   });

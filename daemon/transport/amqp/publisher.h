@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "daemon/base/event_loop.h"
 #include "daemon/transport/amqp/connector.h"
 #include "daemon/transport/amqp/declarer.h"
@@ -48,8 +47,8 @@ class Publisher : private PublishLane::Owner {
   absl::flat_hash_map<std::string, std::unique_ptr<PublishLane>> lanes_;
   PublishLane* last_lane_ = nullptr;
   bool declared_ = false;
-  // Exchanges whose lanes wait for a repair.
-  absl::flat_hash_set<std::string> repairing_;
+  // By exchange: how many repairs its lane waits for.
+  absl::flat_hash_map<std::string, size_t> repairing_;
   TimePoint next_general_repair_;
   // Where the next round of the lanes begins, so that none starves.
   size_t round_ = 0;
