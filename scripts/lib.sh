@@ -40,6 +40,19 @@ need_packages() {
   install_packages "${packages[@]}"
 }
 
+NO_TOOLCHAIN=77
+
+# need_toolchain COMMAND PACKAGE... is for a client's language. If COMMAND is
+# missing, CI installs the packages; elsewhere the script ends as skipped.
+need_toolchain() {
+  ! command -v "$1" >/dev/null || return 0
+  if [[ ${CI-} != true ]]; then
+    say "skipped: there is no $1 (Debian: ${*:2})"
+    exit $NO_TOOLCHAIN
+  fi
+  install_packages "${@:2}" >&2
+}
+
 # cached_tool NAME KEY COMMAND... links build/NAME to a folder in the cache,
 # which `COMMAND... FOLDER` fills once for each KEY.
 cached_tool() {
@@ -102,7 +115,7 @@ run_each() {
   local script failed=()
   for script in "$1"/*.sh; do
     say "$(basename "$script" .sh)"
-    bash "$script" "${@:2}" || failed+=("$(basename "$script" .sh)")
+    bash "$script" "${@:2}" || (($? == NO_TOOLCHAIN)) || failed+=("$(basename "$script" .sh)")
   done
   ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
 }

@@ -2,6 +2,7 @@
 # The types of the Python that is not a test. Client packages check their own.
 source "$(dirname "$0")/../lib.sh"
 
-select_files '^(scripts|tests)/.*\.py$' "$@" ':!tests/integration' ':!*/test_*.py' ':!*/conftest.py'
+select_files '^(scripts|tests)/.*\.py$' "$@" ':!tests/integration' ':!*/test_*.py' ':!*/conftest.py' \
+  ':!tests/conformance/drivers'
 need_python
 mypy --no-error-summary --cache-dir "$CACHE/mypy" "${files[@]}"
