@@ -19,12 +19,6 @@ namespace {
 
 constexpr size_t kMaxSocketPath = sizeof(sockaddr_un::sun_path) - 1;
 
-bool IsHostName(absl::string_view host) {
-  return std::ranges::all_of(host, [](char c) {
-    return absl::ascii_isalnum(c) || absl::StrContains("-._", c);
-  });
-}
-
 // The error leaves the text out: a DSN put here by mistake has a password.
 absl::Status NotAnAddress() {
   return absl::InvalidArgumentError(
@@ -50,6 +44,12 @@ absl::string_view Variable(const char* name) {
 }
 
 }  // namespace
+
+bool IsHostName(absl::string_view host) {
+  return std::ranges::all_of(host, [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("-._", c);
+  });
+}
 
 std::string ListenAddress::ToString() const {
   if (is_unix()) return absl::StrCat("unix:", path);

@@ -10,6 +10,9 @@
 
 namespace sidehare {
 
+// Whether it has only the characters of a DNS name or an IPv4 address.
+bool IsHostName(absl::string_view host);
+
 // A Unix socket, or a TCP host and port.
 struct ListenAddress {
   // "unix:PATH" or "HOST:PORT".

@@ -118,12 +118,9 @@ void Normalize(bool auto_setup, v1::Queue& queue) {
   }
 }
 
-absl::Status CheckNumber(const Arguments& arguments,
-                         const NumericArgument& known) {
-  const v1::Value* value = Find(arguments, known.name);
-  if (value == nullptr) return absl::OkStatus();
-  if (value->has_int_value() || value->has_int32_value()) {
-    const int64_t number = value->int_value() + value->int32_value();
+absl::Status CheckNumber(const v1::Value& value, const NumericArgument& known) {
+  if (value.has_int_value() || value.has_int32_value()) {
+    const int64_t number = value.int_value() + value.int32_value();
     if (number >= known.min && number <= known.max) return absl::OkStatus();
   }
   return Invalid(
@@ -132,51 +129,33 @@ absl::Status CheckNumber(const Arguments& arguments,
       known.max == INT64_MAX ? " up" : absl::StrCat(" to ", known.max));
 }
 
-absl::Status CheckChoice(const Arguments& arguments, const char* name,
+absl::Status CheckChoice(absl::string_view name, const v1::Value& value,
                          std::initializer_list<absl::string_view> choices) {
-  const v1::Value* value = Find(arguments, name);
-  if (value == nullptr ||
-      std::ranges::count(choices, value->string_value()) != 0) {
+  if (std::ranges::count(choices, value.string_value()) != 0) {
     return absl::OkStatus();
   }
   return Invalid("argument ", name, " must be one of ",
                  absl::StrJoin(choices, ", "));
 }
 
-absl::Status CheckNameArgument(const Arguments& arguments, const char* name) {
-  const v1::Value* value = Find(arguments, name);
-  if (value == nullptr) return absl::OkStatus();
-  if (!value->has_string_value()) {
+absl::Status CheckNameArgument(absl::string_view name, const v1::Value& value) {
+  if (!value.has_string_value()) {
     return Invalid("argument ", name, " must be a string; put it in quotes");
   }
-  return ValidateName(name, value->string_value());
+  return ValidateName(name, value.string_value());
 }
 
 absl::Status CheckQueueArguments(const Arguments& arguments) {
   RETURN_IF_ERROR(ValidateArguments(arguments));
-  if (arguments.contains(kQueueType)) {
-    return Invalid("argument ", kQueueType,
-                   " differs from the queue's type; give only `type`");
-  }
-  for (const NumericArgument& known : kNumericArguments) {
-    RETURN_IF_ERROR(CheckNumber(arguments, known));
-  }
-  RETURN_IF_ERROR(
-      CheckChoice(arguments, "x-overflow",
-                  {"drop-head", "reject-publish", "reject-publish-dlx"}));
-  RETURN_IF_ERROR(CheckChoice(arguments, "x-dead-letter-strategy",
-                              {"at-most-once", "at-least-once"}));
-  if (const v1::Value* value = Find(arguments, kSingleActive);
-      value != nullptr && !value->has_bool_value()) {
-    return Invalid("argument ", kSingleActive, " must be true or false");
+  for (const auto& [name, value] : arguments) {
+    RETURN_IF_ERROR(ValidateQueueArgument(name, value));
   }
   if (arguments.contains(kDeadLetterKey) &&
       !arguments.contains(kDeadLetterExchange)) {
     return Invalid("argument ", kDeadLetterKey, " needs ", kDeadLetterExchange,
                    "; set that to \"\" for the default exchange");
   }
-  RETURN_IF_ERROR(CheckNameArgument(arguments, kDeadLetterExchange));
-  return CheckNameArgument(arguments, kDeadLetterKey);
+  return absl::OkStatus();
 }
 
 absl::Status CheckQueueType(const v1::Queue& queue) {
@@ -221,7 +200,9 @@ absl::Status CheckExchange(const v1::Exchange& exchange) {
     }
   }
   RETURN_IF_ERROR(ValidateArguments(exchange.arguments()));
-  RETURN_IF_ERROR(CheckNameArgument(exchange.arguments(), kAlternateExchange));
+  if (const v1::Value* value = Find(exchange.arguments(), kAlternateExchange)) {
+    RETURN_IF_ERROR(CheckNameArgument(kAlternateExchange, *value));
+  }
   return CheckBindings(exchange.bindings());
 }
 
@@ -264,6 +245,31 @@ absl::Status ValidateExchange(const v1::Exchange& exchange) {
   return About("exchange", exchange.name(), CheckExchange(exchange));
 }
 
+absl::Status ValidateQueueArgument(absl::string_view name,
+                                   const v1::Value& value) {
+  for (const NumericArgument& known : kNumericArguments) {
+    if (name == known.name) return CheckNumber(value, known);
+  }
+  if (name == kQueueType) {
+    return Invalid("argument ", kQueueType,
+                   " differs from the queue's type; give only `type`");
+  }
+  if (name == "x-overflow") {
+    return CheckChoice(name, value,
+                       {"drop-head", "reject-publish", "reject-publish-dlx"});
+  }
+  if (name == "x-dead-letter-strategy") {
+    return CheckChoice(name, value, {"at-most-once", "at-least-once"});
+  }
+  if (name == kDeadLetterExchange || name == kDeadLetterKey) {
+    return CheckNameArgument(name, value);
+  }
+  if (name == kSingleActive && !value.has_bool_value()) {
+    return Invalid("argument ", name, " must be true or false");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ValidateQueue(const v1::Queue& queue) {
   if (queue.name().empty() && !queue.exclusive()) {
     return Invalid("a queue has no name; give it one, or make it exclusive");
@@ -280,8 +286,10 @@ absl::Status ValidateBinding(const v1::Binding& binding) {
   }
   RETURN_IF_ERROR(CheckDeclaredName("exchange name", binding.exchange()));
   RETURN_IF_ERROR(ValidateName("binding key", binding.key()));
-  RETURN_IF_ERROR(CheckChoice(binding.arguments(), "x-match",
-                              {"all", "any", "all-with-x", "any-with-x"}));
+  if (const v1::Value* value = Find(binding.arguments(), "x-match")) {
+    RETURN_IF_ERROR(CheckChoice("x-match", *value,
+                                {"all", "any", "all-with-x", "any-with-x"}));
+  }
   return ValidateArguments(binding.arguments());
 }
 

@@ -32,6 +32,10 @@ absl::Status ValidateQueue(const v1::Queue& queue);
 absl::Status ValidateBinding(const v1::Binding& binding);
 absl::Status ValidateTopology(const v1::Topology& topology);
 
+// The part of ValidateQueue that is about one of RabbitMQ's known arguments.
+absl::Status ValidateQueueArgument(absl::string_view name,
+                                   const v1::Value& value);
+
 // A name or key that must fit AMQP's 255 bytes. `what` is such as "queue name".
 absl::Status ValidateName(absl::string_view what, absl::string_view name);
 
