@@ -13,6 +13,13 @@ namespace sidehare {
 // Exchanges and queues inside the daemon, with RabbitMQ's routing and settling.
 // Its queues hold at most `max_stored_bytes` together; past that a publish
 // fails with RESOURCE_EXHAUSTED. `loop` and `unsettled` must outlive it.
+//
+// Moves are not refused for that bound: a dead letter, and a copy of a delivery
+// that is still unsettled, which is known by its message id.
+//
+// If `config` has no topology, a queue is made when it is first subscribed to,
+// or published to through the default exchange. No publish makes a generated or
+// helper queue.
 std::unique_ptr<Transport> NewMemoryTransport(EventLoop& loop,
                                               const TransportConfig& config,
                                               size_t max_stored_bytes,
