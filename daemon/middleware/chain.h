@@ -48,15 +48,25 @@ class Chain {
  public:
   Chain(std::string bus, std::vector<std::shared_ptr<Middleware>> steps);
 
-  bool empty() const { return steps_.empty(); }
+  bool empty() const { return plan_->steps.empty(); }
 
   // `passage` must live until `done`, which runs on the loop, possibly before
   // this returns. Each middleware sees passages in the order of these calls.
+  // `done` also runs if the chain is destroyed first. If the loop is, `done` is
+  // neither run nor destroyed.
   void Run(Passage& passage, Task done) const;
 
  private:
-  std::string bus_;
-  std::vector<std::shared_ptr<Middleware>> steps_;
+  struct Plan {
+    std::string bus;
+    std::vector<std::shared_ptr<Middleware>> steps;
+  };
+
+  static void RunFrom(size_t step, std::shared_ptr<const Plan> plan,
+                      Passage& passage, Task done);
+
+  // Shared with the passages that are under way.
+  std::shared_ptr<const Plan> plan_;
 };
 
 using Chains = std::map<std::string, Chain, std::less<>>;
