@@ -227,6 +227,8 @@ class TopologyReader {
       field.Error(
           "there is no exchange to bind to; set options.exchange, or use "
           "`bindings` and name one");
+    } else if (field.given() && absl::StrContains(field.node()->text, ',')) {
+      field.Error("has a comma but is not a list; put it in [ ]");
     }
     field.List([&](const Field& item) {
       v1::Binding binding;
@@ -271,6 +273,7 @@ class TopologyReader {
         false));
     queue.set_auto_setup(ReadAutoSetup(keys));
     ArgumentFields arguments;
+    const size_t errors = field.error_count();
     ReadArguments(keys.Key("arguments", "Such as x-max-length."),
                   *queue.mutable_arguments(),
                   [&](const std::string& key, const Field& argument) {
@@ -291,6 +294,10 @@ class TopologyReader {
           "it");
     }
     CheckQueueArguments(arguments, *queue.mutable_arguments());
+    // It would seem to lack a dead-letter exchange that was only wrong.
+    if (field.error_count() != errors) {
+      queue.mutable_arguments()->erase("x-dead-letter-routing-key");
+    }
     CheckQueue(field, queue);
     if (context_.takes_failures) ShapeFailureQueue(field, queue);
     if (transport_.kind == TransportKind::kAmqp) {
