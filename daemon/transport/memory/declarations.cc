@@ -17,7 +17,8 @@ void Add(const std::string& owner, const auto& definitions, auto& kept) {
   for (const auto& definition : definitions) {
     auto [entry, added] =
         kept[definition.name()].try_emplace(owner, definition);
-    if (added) continue;
+    // Checking for something does not undo having declared it.
+    if (added || !definition.auto_setup()) continue;
     // The bindings that were declared earlier are still there.
     auto earlier = std::exchange(entry->second, definition);
     for (const v1::Binding& binding : earlier.bindings()) {
@@ -221,14 +222,18 @@ absl::Status Declarations::Restore(const std::string& queue) {
     add_sources(topology.exchanges(i));
   }
   // If the queue itself is refused, its subscriber hears why and tries again.
-  RETURN_IF_ERROR(broker_.DeclareQueue(topology.queues(0)));
+  RETURN_IF_ERROR(broker_.DeclareQueue(*FindQueue(queue)));
   Insist("restored:" + queue, topology);
   return absl::OkStatus();
 }
 
 const v1::Queue* Declarations::FindQueue(absl::string_view name) const {
   const auto found = queues_.find(name);
-  return found == queues_.end() ? nullptr : &found->second.begin()->second;
+  if (found == queues_.end()) return nullptr;
+  for (const auto& [owner, definition] : found->second) {
+    if (definition.auto_setup()) return &definition;
+  }
+  return &found->second.begin()->second;
 }
 
 }  // namespace sidehare::memory

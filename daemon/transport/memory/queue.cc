@@ -28,12 +28,12 @@ void Queue::Redeclare(QueueRules rules) {
 absl::Status Queue::AddConsumer(Consumer& consumer,
                                 const SubscribeOptions& options) {
   if (options.exclusive && rules_.single_active_consumer) {
-    return absl::PermissionDeniedError(absl::StrCat(
+    return absl::FailedPreconditionError(absl::StrCat(
         "queue ", Quoted(name_),
         " has a single active consumer, so none can be exclusive"));
   }
   if (!consumers_.empty() && (options.exclusive || consumers_[0].exclusive)) {
-    return absl::PermissionDeniedError(absl::StrCat(
+    return absl::FailedPreconditionError(absl::StrCat(
         "queue ", Quoted(name_),
         " is in exclusive use, or has a consumer and so cannot be; stop the "
         "other consumer"));

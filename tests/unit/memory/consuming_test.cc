@@ -54,7 +54,7 @@ TEST_F(ConsumingTest, TheNextConsumerIsActiveOnlyOnceTheFirstHasGone) {
 TEST_F(ConsumingTest, AnExclusiveConsumerKeepsOthersWaiting) {
   Reader& owner = Subscribe("q", {.exclusive = true});
   const Reader& other = Subscribe("q");
-  EXPECT_THAT(other.interruptions, Contains(Code::kPermissionDenied));
+  EXPECT_THAT(other.interruptions, Contains(Code::kFailedPrecondition));
   owner.subscription->Cancel();
   RunReady();
   EXPECT_EQ(other.starts, 1);
@@ -132,6 +132,18 @@ TEST_F(ConsumingTest, TheFilesAutoDeleteQueueReturnsWithItsNextConsumer) {
   const Reader& reader = Subscribe("q");
   EXPECT_EQ(Publish("e", "", "2"), Code::kOk);
   EXPECT_TRUE(AwaitDeliveries(reader, 1));
+}
+
+TEST_F(ConsumingTest, CheckingForAQueueDoesNotUndoDeclaringIt) {
+  const std::string declared = "queues { name: 'q' auto_delete: true }";
+  for (const bool in_file : {false, true}) {
+    Open(in_file ? declared : "queues { name: 'other' }");
+    if (!in_file) Declare(declared, /*keep=*/true);
+    Declare("queues { name: 'q' auto_setup: false }", /*keep=*/true);
+    EXPECT_TRUE(transport_->FindQueue("q")->auto_delete());
+    Subscribe("q").subscription.reset();
+    EXPECT_EQ(Subscribe("q").starts, 1);
+  }
 }
 
 TEST_F(ConsumingTest, AnExclusiveQueueGoesWithTheLastThatKeepsIt) {
