@@ -81,16 +81,24 @@ class Daemon:
 
     def start(self) -> None:
         """Returns once it listens, which may be before it is ready."""
+        self.launch()
+        wait_until(self.listens, "the daemon to listen")
+
+    def launch(self) -> None:
+        """Returns at once. Use the stubs only when it `listens`."""
         command: list[str | Path] = [BINARY, "run", "-c", self.config_path]
         self._process = spawn(command, self._log_path, self.env, self.folder)
         self._exit_seen = False
-        scheme, _, place = self.address.rpartition(":")
-        target = Path(place) if scheme == "unix" else int(place)
-        wait_until(lambda: accepts(target) or not self.running, "the daemon to listen")
-        if not self.running:
-            raise RuntimeError(f"the daemon exited with {self.wait_exit()}:\n{self.log}")
         self.channel.close()
         self._connect()
+
+    def listens(self) -> bool:
+        """Fails if it has exited."""
+        scheme, _, place = self.address.rpartition(":")
+        listening = accepts(Path(place) if scheme == "unix" else int(place))
+        if not self.running:
+            raise RuntimeError(f"the daemon exited with {self.wait_exit()}:\n{self.log}")
+        return listening
 
     def signal(self, number: int) -> None:
         self.process.send_signal(number)

@@ -1,0 +1,72 @@
+"""What a scenario is made of. Each file of scenarios/ has a list of them, named SCENARIOS."""
+
+import abc
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import KW_ONLY, dataclass
+
+from bench.load import Program
+from bench.meter import Sample
+from bench.stage import Stage
+
+# Moves this many messages, checks that they arrived, and returns what that took.
+Run = Callable[[int], Sample]
+# A contestant's name, and one of METRICS.
+Figure = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Contestant(abc.ABC):
+    name: str
+    _: KW_ONLY
+    # Its part of the scenario's count, so that slow and fast ones run about as long.
+    share: float = 1
+
+    def programs(self) -> Sequence[Program]:
+        return ()
+
+    @abc.abstractmethod
+    def open(self, stage: Stage) -> AbstractContextManager[Run]:
+        """Sets up for all rounds."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The sum of the medians `of`, over the sum of those in `over` if there are any."""
+
+    label: str
+    of: Sequence[Figure]
+    over: Sequence[Figure] = ()
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+def ratio(what: str, metric: str, of: str, over: str, **bound: float) -> Comparison:
+    """Compares two contestants by one metric; `bound` is `at_least` or `at_most`."""
+    return Comparison(f"{what}: {of} / {over}", [(of, metric)], [(over, metric)], **bound)
+
+
+def rates(of: str, over: str, **bound: float) -> Comparison:
+    return ratio("rate", "rate", of, over, **bound)
+
+
+def total_cpu(of: str, over: str) -> Comparison:
+    """What an application and its daemon spend together, against a direct client."""
+    together = [(of, "app_cpu"), (of, "daemon_cpu")]
+    return Comparison(f"app + daemon CPU: {of} / {over}", together, [(over, "app_cpu")])
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    description: str
+    # Messages in one run.
+    count: int
+    contestants: Sequence[Contestant]
+    comparisons: Sequence[Comparison] = ()
+    # Whether --quick includes it.
+    quick: bool = False
+    # The untimed first run, as a part of `count`.
+    warm_up: float = 0.2
+    # For what is long, and steady enough to need no median.
+    single_round: bool = False

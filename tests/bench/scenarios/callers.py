@@ -1,0 +1,28 @@
+"""Many callers that each wait for their confirm."""
+
+from bench.load import Program
+from bench.programs import BUILT, RABBITMQ_C, SIDEHARE
+from bench.scenario import Scenario, rates
+from bench.transfer import publisher
+
+DAPR = Program(
+    [BUILT / "bench_dapr"],
+    f"go -C tests/bench/peers/dapr build -o '{BUILT}/bench_dapr' .",
+    quick=False,
+)
+SERIAL = "rabbitmq-c, one confirm in flight"
+
+SCENARIOS = [
+    Scenario(
+        "callers",
+        "64 callers, each with one confirmed Publish at a time",
+        20_000,
+        [
+            publisher("sidehare", SIDEHARE, api="unary", window=64),
+            publisher("Dapr's component", DAPR, share=0.1, window=64),
+            publisher(SERIAL, RABBITMQ_C, share=0.1, window=1),
+        ],
+        [rates("sidehare", "Dapr's component", at_least=8), rates("sidehare", SERIAL)],
+        quick=True,
+    )
+]
