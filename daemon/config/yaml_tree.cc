@@ -5,8 +5,9 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <istream>
 #include <optional>
-#include <sstream>
+#include <streambuf>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -39,6 +40,10 @@ class TreeBuilder final : public YAML::EventHandler {
   explicit TreeBuilder(Findings& findings) : findings_(findings) {}
 
   std::shared_ptr<const YamlNode> root() const { return root_; }
+  // Grows with each value.
+  size_t bytes() const { return bytes_; }
+  // Of the latest value.
+  int line() const { return line_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     anchors_.clear();
@@ -114,10 +119,11 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void Charge(const YAML::Mark& mark, size_t bytes, size_t nesting) {
     bytes_ += bytes;
+    line_ = LineOf(mark);
     if (bytes_ > kMaxExpandedConfigBytes) {
       throw Refusal(mark,
-                    "with its aliases written out, the file is more than "
-                    "32MiB; use fewer aliases within aliases");
+                    "with any aliases written out, the values take more than "
+                    "32MiB; use fewer values, or fewer aliases within aliases");
     }
     if (open_.size() + nesting > kMaxConfigNesting) {
       throw Refusal(mark, "values are nested more than 32 deep; flatten them");
@@ -217,7 +223,45 @@ class TreeBuilder final : public YAML::EventHandler {
   std::vector<Open> open_;
   absl::flat_hash_map<YAML::anchor_t, Built> anchors_;
   size_t bytes_ = 0;
+  int line_ = 1;
   int documents_ = 0;
+};
+
+// Ends the text early if the parser reads far without yielding a value. It
+// holds all of a [ ] or { } that could be a key, at over 200 bytes a character.
+class PacedText final : public std::streambuf {
+ public:
+  PacedText(std::string text, const TreeBuilder& builder)
+      : text_(std::move(text)), builder_(builder) {
+    // yaml-cpp does not know that a lone CR ends a line.
+    if (!absl::StrContains(text_, '\n'))
+      std::ranges::replace(text_, '\r', '\n');
+  }
+
+  bool cut() const { return cut_; }
+
+ private:
+  static constexpr size_t kBlockBytes = size_t{4} << 10;
+  static constexpr size_t kMaxReadAhead = size_t{512} << 10;
+
+  int_type underflow() override {
+    if (std::exchange(built_, builder_.bytes()) != builder_.bytes())
+      last_value_at_ = read_;
+    if (read_ == text_.size()) return traits_type::eof();
+    cut_ = cut_ || read_ - last_value_at_ > kMaxReadAhead;
+    if (cut_) return traits_type::eof();
+    char* next = text_.data() + read_;
+    read_ = std::min(read_ + kBlockBytes, text_.size());
+    setg(text_.data(), next, text_.data() + read_);
+    return traits_type::to_int_type(*next);
+  }
+
+  std::string text_;
+  const TreeBuilder& builder_;
+  size_t read_ = 0;
+  size_t built_ = 0;
+  size_t last_value_at_ = 0;
+  bool cut_ = false;
 };
 
 // The likely mend for a syntax error on a line.
@@ -228,6 +272,10 @@ absl::string_view SyntaxMend(absl::string_view text, int line_number) {
     if (--line_number == 0) break;
   }
   if (absl::StrContains(line, '\t')) return "indent with spaces, not tabs";
+  if (absl::StartsWith(line, "```")) return "remove the Markdown fence";
+  if (absl::StrContains(text, "\u00a0")) {
+    return "replace the file's no-break spaces (U+00A0) with plain ones";
+  }
   if (absl::StrContains(line, "${")) {
     return "inside [ ] or { }, put a value with ${NAME} in quotes";
   }
@@ -249,23 +297,33 @@ std::shared_ptr<const YamlNode> ParseYaml(const std::string& text,
                    "configuration, and use anchors for what repeats");
     return nullptr;
   }
-  std::istringstream stream(text);
   TreeBuilder builder(findings);
+  PacedText paced(text, builder);
+  std::istream stream(&paced);
+  int line = 0;
+  std::string fault;
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
-    return builder.root();
   } catch (const Refusal& refusal) {
-    findings.Error(LineOf(refusal.mark), "", refusal.msg);
+    line = LineOf(refusal.mark);
+    fault = refusal.msg;
   } catch (const YAML::Exception& error) {
+    line = LineOf(error.mark);
     // What follows a colon is from the file, and may be part of a password.
-    const int line = LineOf(error.mark);
-    findings.Error(line, "",
-                   absl::StrCat("not valid YAML: ",
-                                error.msg.substr(0, error.msg.find(':')), "; ",
-                                SyntaxMend(text, line)));
+    fault = absl::StrCat(
+        "not valid YAML: ", error.msg.substr(0, error.msg.find(':')), "; ",
+        SyntaxMend(text, line));
   }
+  if (paced.cut()) {
+    line = builder.line();
+    fault =
+        "one value, comment, [ ] or { } is longer than 512KiB; shorten it, or "
+        "write it as indented lines";
+  }
+  if (fault.empty()) return builder.root();
+  findings.Error(line, "", fault);
   return nullptr;
 }
 

@@ -47,6 +47,7 @@ TEST(SyntaxTest, FilesAsPeopleSaveThemGiveTheSameResult) {
        {clean, "\xef\xbb\xbf" + clean, utf16, "---\n" + clean + "---\n",
         clean + "server:\nlog: {}\nrouting: ~\nreactive_commons:\n",
         absl::StrReplaceAll(clean, {{"\n", "\r\n"}}),
+        absl::StrReplaceAll(clean, {{"\n", "\r"}}),
         absl::StrReplaceAll(clean, {{"7", "'7'"}, {"false", "False"}}),
         absl::StrReplaceAll(clean, {{"false", "off"}})}) {
     const TransportConfig transport = Transport(text);
@@ -95,6 +96,8 @@ TEST(SyntaxTest, MistakesGetAMessageThatNamesTheCause) {
       {"transports:\n\tamqp:\n\t\tdsn: amqp://h\n", "not tabs"},
       {WithTop("---\nlog: {}"), ":3: a second YAML document"},
       {",", "stray"},
+      {"```yaml\n" + WithTop("```"), "Markdown fence"},
+      {"transports:\u00a0\n  amqp:\n    dsn: amqp://h\n", "no-break spaces"},
       {WithTop("log: debug"), ":2: log: is a single value"},
       {WithTop("log: [a]"), "is a list"},
       {WithTop("namespace:"), "has no value"},
@@ -133,10 +136,24 @@ TEST(SyntaxTest, FilesPastALimitAreRefused) {
   ExpectOneErrorEach({
       {WithTop("#" + std::string(4 << 20, 'x')), "larger than 4MiB"},
       {"x-a: " + std::string(10000, '['), "nested more than 32"},
+      {"x-a: " + std::string(3 << 20, '['), "longer than 512KiB"},
+      {WithTop("#" + std::string(1 << 20, 'x') + "\nlog: {}"),
+       "longer than 512KiB"},
       {chain, "nested more than 32"},
       {aliases, "more than 32MiB"},
       {"x-a: &a [*a]", "inside what it refers to"},
   });
+}
+
+TEST(SyntaxTest, TenThousandQueuesAreWithinTheLimits) {
+  std::string text =
+      "transports:\n amqp:\n  dsn: amqp://h\n  options:\n   queues:\n";
+  for (int i = 0; i < 10000; ++i) {
+    absl::StrAppend(
+        &text, "    q", i,
+        ": {type: quorum, bindings: [{exchange: events, key: k}]}\n");
+  }
+  EXPECT_EQ(Transport(text).topology.queues_size(), 10000);
 }
 
 TEST(SyntaxTest, VariablesCannotGrowTheFileWithoutLimit) {
