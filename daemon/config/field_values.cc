@@ -90,8 +90,9 @@ std::string Field::Resolve(const std::string& path) const {
 bool Field::Text(std::string& out) const {
   if (Shape* shape = Record(Shape::Kind::kText)) shape->default_value = out;
   std::optional<std::string> text = Scalar();
-  if (text) out = *std::move(text);
-  return text.has_value();
+  if (!text) return false;
+  out = *std::move(text);
+  return true;
 }
 
 bool Field::Name(std::string& out) const {

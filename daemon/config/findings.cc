@@ -15,13 +15,12 @@ namespace {
 constexpr size_t kMaxShownBytes = 80;
 constexpr size_t kMaxSuggestions = 24;
 
-std::vector<std::string> InOrder(
-    std::vector<std::pair<int, std::string>> findings) {
-  std::ranges::stable_sort(findings, {}, &std::pair<int, std::string>::first);
-  std::vector<std::string> lines;
-  lines.reserve(findings.size());
-  for (auto& [line, text] : findings) lines.push_back(std::move(text));
-  return lines;
+std::vector<std::string> Texts(
+    const std::multimap<int, std::string>& findings) {
+  std::vector<std::string> texts;
+  texts.reserve(findings.size());
+  for (const auto& [line, text] : findings) texts.push_back(text);
+  return texts;
 }
 
 size_t EditDistance(absl::string_view a, absl::string_view b) {
@@ -54,17 +53,17 @@ void Findings::Error(int line, absl::string_view key, absl::string_view text) {
   if (full()) {
     ++unlisted_errors_;
   } else {
-    errors_.push_back(Make(line, key, text));
+    errors_.insert(Make(line, key, text));
   }
 }
 
 void Findings::Warn(int line, absl::string_view key, absl::string_view text) {
-  if (warnings_.size() < kMaxListed) warnings_.push_back(Make(line, key, text));
+  if (warnings_.size() < kMaxListed) warnings_.insert(Make(line, key, text));
 }
 
 absl::Status Findings::ToStatus() const {
   if (errors_.empty()) return absl::OkStatus();
-  std::vector<std::string> lines = InOrder(errors_);
+  std::vector<std::string> lines = Texts(errors_);
   if (unlisted_errors_ > 0) {
     lines.push_back(
         absl::StrCat(path_, ": ", unlisted_errors_, " more errors"));
@@ -72,9 +71,7 @@ absl::Status Findings::ToStatus() const {
   return absl::InvalidArgumentError(absl::StrJoin(lines, "\n"));
 }
 
-std::vector<std::string> Findings::Warnings() const {
-  return InOrder(warnings_);
-}
+std::vector<std::string> Findings::Warnings() const { return Texts(warnings_); }
 
 std::string Shown(absl::string_view text) {
   if (absl::StrContains(text, '@') || absl::StrContains(text, "://")) {

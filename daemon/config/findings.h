@@ -2,6 +2,7 @@
 #define SIDEHARE_DAEMON_CONFIG_FINDINGS_H_
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,9 +36,10 @@ class Findings {
   Finding Make(int line, absl::string_view key, absl::string_view text) const;
 
   std::string path_;
-  std::vector<Finding> errors_;
+  // By line.
+  std::multimap<int, std::string> errors_;
   size_t unlisted_errors_ = 0;
-  std::vector<Finding> warnings_;
+  std::multimap<int, std::string> warnings_;
 };
 
 // Text from the file, fit for a message: quoted, cut short, and left out if it

@@ -22,31 +22,18 @@ TEST(LoadTest, NeitherOfTwoTransportsIsTheDefault) {
 }
 
 TEST(LoadTest, ReadsBusesAndRouting) {
-  const ScopedVariable dsn("RABBITMQ_DSN", "amqp://h");
-  const Config config = Parsed(R"(
-default_bus: default
-buses:
-  default:
-    middleware: [logger, validator]
-transports:
-  amqp:
-    dsn: ${RABBITMQ_DSN}
-    retry_strategy: {max_retries: 3, delay: 1s, multiplier: 2, max_delay: 10s}
-    options:
-      auto_setup: true
-      consumer_pool_size: 5
-      exchange: {name: messages, type: topic, durable: true}
-      queues:
-        default: {binding_keys: ["messages.#"], durable: true}
-  memory: {dsn: "in-memory://"}
-routing:
-  messages.OrderCreatedMessage: amqp
-  messages.CacheInvalidationMessage: sync
+  const Config config = Parsed(std::string(kTwoTransports) + R"(
+default_bus: main
+buses: {main: {middleware: [validator, logger]}, plain: ~}
+routing: {"metrics.#": a, cache.Cleared: sync}
 )");
-  EXPECT_THAT(config.buses.at("default"), ElementsAre("logger", "validator"));
-  EXPECT_EQ(config.routing.at("messages.CacheInvalidationMessage"), "sync");
-  EXPECT_EQ(config.transports.at("amqp").consumer_pool_size, 5);
-  EXPECT_EQ(config.transports.at("memory").kind, TransportKind::kMemory);
+  EXPECT_EQ(config.default_bus, "main");
+  EXPECT_THAT(config.buses,
+              ElementsAre(Pair("main", ElementsAre("validator", "logger")),
+                          Pair("plain", IsEmpty())));
+  EXPECT_THAT(config.routing, ElementsAre(Pair("cache.Cleared", "sync"),
+                                          Pair("metrics.#", "a")));
+  EXPECT_EQ(config.transports.at("a").kind, TransportKind::kMemory);
   EXPECT_THAT(config.warnings, IsEmpty());
 }
 
