@@ -34,20 +34,22 @@ def varied(
     )
 
 
-def large(name: str, description: str, size: int, at_least: float | None = None) -> Scenario:
-    """128 MiB in a run, with at most 32 MiB in flight."""
+def large(
+    name: str, description: str, size: int, count: int, at_least: float | None = None
+) -> Scenario:
+    """With at most 32 MiB in flight."""
     in_flight = min(250, 32 * MIB // size)
     settings = {"size": size, "window": in_flight, "prefetch": in_flight}
     batch = max(1, MIB // size)
-    count = 128 * MIB // size
+    description += f", at most {in_flight} in flight"
     return varied(name, description, count, BOTH, "classic", at_least, batch=batch, **settings)
 
 
 SCENARIOS = [
     varied("size-16B", "Bodies of 16 bytes", 30_000, size=16),
-    large("size-32KiB", "Bodies of 32 KiB", 32 << 10),
-    large("size-1MiB", "Bodies of 1 MiB", MIB, at_least=0.8),
-    large("size-8MiB", "Bodies of 8 MiB", 8 * MIB),
+    large("size-32KiB", "Bodies of 32 KiB", 32 << 10, 4000),
+    large("size-1MiB", "Bodies of 1 MiB", MIB, 300, at_least=0.8),
+    large("size-8MiB", "Bodies of 8 MiB", 8 * MIB, 16),
     varied("headers", "30 headers on each message", 10_000, headers=30),
     varied("quorum", "A quorum queue", 15_000, queue_type="quorum"),
     varied("prefetch-1", "One delivery at a time", 3000, ("consume",), prefetch=1),
