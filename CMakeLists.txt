@@ -14,6 +14,7 @@ pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(rabbitmq REQUIRED IMPORTED_TARGET librabbitmq)
 
 add_subdirectory(proto)
+add_subdirectory(client-stubs/cpp)
 add_subdirectory(daemon)
 
 if(SIDEHARE_BUILD_TESTS)
