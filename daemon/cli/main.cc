@@ -1,59 +1,50 @@
-#include <CLI/CLI.hpp>
-#include <iostream>
-#include <string>
+#include <fcntl.h>
+#include <unistd.h>
 
-#include "absl/status/status.h"
-#include "daemon/base/event_loop.h"
-#include "daemon/base/log.h"
+#include <csignal>
+
 #include "daemon/base/status_macros.h"
-#include "daemon/config/load.h"
-#include "daemon/middleware/chain.h"
-#include "daemon/server/run.h"
-#include "sidehare/version.h"
+#include "daemon/cli/command_line.h"
+#include "daemon/cli/io.h"
 
-namespace sidehare {
+namespace sidehare::cli {
 namespace {
 
-absl::Status Run(const std::string& path) {
-  absl::Status status = RunDaemon(path);
-  FlushLog();
-  return status;
+// What a shell reports for a program that a closed pipe has ended.
+constexpr int kReaderGone = 128 + SIGPIPE;
+
+// A socket would otherwise take the number of a closed standard output, and be
+// printed to. What takes its place refuses writes.
+void FillClosedDescriptors() {
+  for (int number = 0; number <= STDERR_FILENO; ++number) {
+    if (fcntl(number, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
 }
 
-absl::Status Check(const std::string& path) {
-  ASSIGN_OR_RETURN(const Config config, LoadConfig(path));
-  for (const std::string& warning : config.warnings) {
-    std::cerr << "warning: " << warning << '\n';
-  }
-  EventLoop loop;
-  RETURN_IF_ERROR(BuildChains(loop, config).status());
-  std::cout << path << " is valid\n";
-  return absl::OkStatus();
+absl::Status WithDaemon(DaemonCommand command, const Invocation& given) {
+  ASSIGN_OR_RETURN(const auto client, Connect(given));
+  return command(*client, given);
+}
+
+int Main(int argc, const char* const* argv) {
+  FillClosedDescriptors();
+  std::signal(SIGPIPE, SIG_IGN);
+  Invocation given;
+  const Action action = ParseCommandLine(argc, argv, given);
+  if (const auto* code = std::get_if<ExitCode>(&action)) return code->value;
+
+  const auto* on_file = std::get_if<FileCommand>(&action);
+  const absl::Status status =
+      on_file != nullptr ? (*on_file)(given)
+                         : WithDaemon(std::get<DaemonCommand>(action), given);
+  if (status.ok()) return 0;
+  if (IsReaderGone(status)) return kReaderGone;
+  // A file's errors begin with FILE:LINE, for editors to follow.
+  Note(on_file != nullptr ? std::string(status.message()) : status.ToString());
+  return 1;
 }
 
 }  // namespace
-}  // namespace sidehare
+}  // namespace sidehare::cli
 
-int main(int argc, char** argv) {
-  CLI::App app("Sidehare holds an application's RabbitMQ connections.",
-               "sidehare");
-  app.set_version_flag("--version", "sidehare " SIDEHARE_VERSION);
-  app.require_subcommand(1);
-
-  std::string path;
-  CLI::App* run = app.add_subcommand("run", "Run the daemon");
-  CLI::App* check = app.add_subcommand(
-      "check", "Check a configuration file, without connecting");
-  for (CLI::App* command : {run, check}) {
-    command->add_option("-c,--config", path, "The configuration file")
-        ->type_name("FILE")
-        ->required();
-  }
-  CLI11_PARSE(app, argc, argv);
-
-  const absl::Status status =
-      run->parsed() ? sidehare::Run(path) : sidehare::Check(path);
-  if (status.ok()) return 0;
-  std::cerr << status.message() << '\n';
-  return 1;
-}
+int main(int argc, char** argv) { return sidehare::cli::Main(argc, argv); }

@@ -89,11 +89,11 @@ struct Client::Parts {
     request.set_concurrency(count);
     auto receiver = Receive<D>(std::move(request));
     if (!receiver.ok()) return receiver.status();
-    auto workers = std::make_shared<Workers<D>>(
-        shared.connection, *std::move(receiver), count, std::move(handler),
-        on_throw);
-    absl::Status status =
-        Track({workers, [] {}, [it = workers.get()] { it->Wait().IgnoreError(); }});
+    auto workers =
+        std::make_shared<Workers<D>>(shared.connection, *std::move(receiver),
+                                     count, std::move(handler), on_throw);
+    absl::Status status = Track(
+        {workers, [] {}, [it = workers.get()] { it->Wait().IgnoreError(); }});
     if (!status.ok()) return status;
     return workers;
   }
@@ -103,8 +103,9 @@ struct Client::Parts {
                                                   const Request&, Response*),
                  const Request& request) const {
     Connection& connection = *shared.connection;
-    const auto response = connection.Call(connection.patterns(), method, request,
-                                          connection.options().publish_timeout);
+    const auto response =
+        connection.Call(connection.patterns(), method, request,
+                        connection.options().publish_timeout);
     if (!response.ok()) return response.status();
     return response->id();
   }
@@ -165,9 +166,9 @@ std::vector<Client::Published> Client::PublishMany(
     std::vector<v1::PublishRequest> requests) {
   std::vector<Published> results(requests.size());
   for (size_t i = 0; i < requests.size(); ++i) {
-    PublishAsync(std::move(requests[i]), [&slot = results[i]](Published result) {
-      slot = std::move(result);
-    });
+    PublishAsync(
+        std::move(requests[i]),
+        [&slot = results[i]](Published result) { slot = std::move(result); });
   }
   Flush();
   return results;

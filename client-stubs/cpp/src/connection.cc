@@ -108,9 +108,9 @@ absl::StatusOr<std::shared_ptr<Connection>> Connection::Open(Options options) {
   }
   const auto credentials = Credentials(options.tls);
   if (!credentials.ok()) return credentials.status();
-  const std::vector<std::string> addresses =
-      options.address.empty() ? DefaultAddresses()
-                              : std::vector{options.address};
+  const std::vector<std::string> addresses = options.address.empty()
+                                                 ? DefaultAddresses()
+                                                 : std::vector{options.address};
 
   const Clock::time_point deadline = Clock::now() + options.connect_timeout;
   for (;; std::this_thread::sleep_for(kRetryPause)) {
@@ -170,16 +170,16 @@ absl::Status Connection::Persist(
   const auto left_of = [start](Duration whole) {
     return std::chrono::ceil<Duration>(start + whole - Clock::now());
   };
-  const Duration patience = std::min(options_.connect_timeout,
-                                     timeout.value_or(Duration::max()));
-  for (;;) {
-    absl::Status status = FromGrpc(
-        call(NewContext(timeout ? left_of(*timeout) : timeout).get()));
-    if (!absl::IsUnavailable(status) || left_of(patience) <= kRetryPause) {
+  const Duration patience =
+      std::min(options_.connect_timeout, timeout.value_or(Duration::max()));
+  for (;; std::this_thread::sleep_for(kRetryPause)) {
+    // gRPC reconnects promptly only while somebody waits for it.
+    WaitUntilConnected(std::max(left_of(patience) - kRetryPause, kRetryPause));
+    absl::Status status =
+        FromGrpc(call(NewContext(timeout ? left_of(*timeout) : timeout).get()));
+    if (!absl::IsUnavailable(status) || left_of(patience) <= 3 * kRetryPause) {
       return status;
     }
-    std::this_thread::sleep_for(kRetryPause);
-    if (!WaitUntilConnected(left_of(patience))) return status;
   }
 }
 

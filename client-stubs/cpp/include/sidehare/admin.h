@@ -1,6 +1,8 @@
 #ifndef SIDEHARE_ADMIN_H_
 #define SIDEHARE_ADMIN_H_
 
+#include <grpcpp/channel.h>
+
 #include "absl/status/status.h"
 #include "sidehare/v1/admin.grpc.pb.h"
 

@@ -1,0 +1,29 @@
+"""The C++ client, installed and used from outside the checkout."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness import BINARY, PATIENCE
+from harness.daemon import ROOT
+
+
+@pytest.mark.timeout(600)
+def test_the_readme_example_builds_and_runs(start_daemon, tmp_path):
+    readme = (ROOT / "client-stubs/cpp/README.md").read_text()
+    for language, name in [("cmake", "CMakeLists.txt"), ("cpp", "example.cc")]:
+        (tmp_path / name).write_text(re.search(f"```{language}\n(.*?)```", readme, re.S)[1])
+    prefix = tmp_path / "prefix"
+    for arguments in (
+        ["--install", BINARY.parent, "--component", "cpp-client", "--prefix", prefix],
+        ["-S", ".", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}"],
+        ["--build", "build"],
+    ):
+        subprocess.run(["cmake", *arguments], cwd=tmp_path, check=True)
+    assert str(ROOT) not in (tmp_path / "build/build.ninja").read_text()
+
+    daemon = start_daemon({"transports": {"main": {"dsn": "in-memory://"}}})
+    printed = subprocess.check_output(tmp_path / "build/example", env=daemon.env, timeout=PATIENCE)
+    assert printed == b'received {"id":7}\n'
+    assert daemon.transport().acked == 1
