@@ -52,8 +52,7 @@ class Chain {
 
   // `passage` must live until `done`, which runs on the loop, possibly before
   // this returns. Each middleware sees passages in the order of these calls.
-  // `done` also runs if the chain is destroyed first. If the loop is, `done` is
-  // neither run nor destroyed.
+  // `done` also runs if the chain is destroyed first.
   void Run(Passage& passage, Task done) const;
 
  private:

@@ -59,7 +59,7 @@ class Remote final : public Middleware,
     waiting_.push_back({&bus, &passage, std::move(done), Now()});
     if (std::exchange(busy_, true)) return;
     // The rest of this turn of the loop may add to the batch.
-    loop_.Post([self = shared_from_this()] { self->Advance(); });
+    loop_.Post([hold = Hold(*this)]() mutable { hold.Release()->Advance(); });
   }
 
  private:
@@ -70,6 +70,22 @@ class Remote final : public Middleware,
     TimePoint since;
     // Items before this one have been sent or skipped.
     size_t next = 0;
+  };
+
+  // Keeps this alive for a callback. What waits owns this through its chain, so
+  // it is let go if a dying loop drops the callback.
+  class Hold {
+   public:
+    explicit Hold(Remote& remote) : remote_(remote.shared_from_this()) {}
+    Hold(Hold&&) = default;
+    ~Hold() {
+      if (remote_ != nullptr) remote_->waiting_.clear();
+    }
+
+    std::shared_ptr<Remote> Release() { return std::move(remote_); }
+
+   private:
+    std::shared_ptr<Remote> remote_;
   };
 
   // While no call is in flight.
@@ -87,7 +103,8 @@ class Remote final : public Middleware,
     call->stub = stub_;
     call->context.set_deadline(std::chrono::system_clock::now() +
                                config_.timeout);
-    call->done = [self = shared_from_this()](ProcessCall& finished) {
+    call->done = [hold = Hold(*this)](ProcessCall& finished) mutable {
+      const std::shared_ptr<Remote> self = hold.Release();
       self->Conclude(finished);
       self->Advance();
     };
