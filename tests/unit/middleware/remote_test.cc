@@ -187,17 +187,16 @@ TEST_F(RemoteTest, PassagesFinishAfterTheirChainIsDestroyed) {
 TEST_F(RemoteTest, DestroyingTheLoopCancelsACallInFlight) {
   Batch held({"hold"});
   config_.middleware.remote["app"].timeout = std::chrono::hours(1);
+  const auto witness = std::make_shared<int>();
   {
     EventLoop loop;
-    BuildChains(loop, config_)->at("bus").Run(held.passage, [&] {
-      held.done = true;
-    });
+    BuildChains(loop, config_)->at("bus").Run(held.passage, [witness] {});
     bool started = false;
     loop.Post([&] { started = true; });
     ASSERT_TRUE(loop.RunUntil([&] { return started; }));
     ASSERT_TRUE(application_->AwaitHolding());
   }
-  EXPECT_FALSE(held.done);
+  EXPECT_EQ(witness.use_count(), 1);
 }
 
 }  // namespace
