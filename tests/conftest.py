@@ -3,7 +3,7 @@ import secrets
 
 import pytest
 
-from harness import Broker, Daemon, Peer, Proxy
+from harness import Application, Broker, Daemon, Peer, Proxy
 
 
 @pytest.fixture(scope="session")
@@ -127,3 +127,19 @@ def any_daemon(request, daemon_on, namespace):
     shared = request.getfixturevalue("broker")
     yield lambda **options: daemon_on(shared.dsn(), **options)
     shared.delete_queues(namespace)
+
+
+@pytest.fixture
+def start_app(request, daemon_on, unique):
+    """start_app("orders", dlq_retry=True) runs an instance of the application unique("orders").
+
+    Keywords go under `reactive_commons`. It is on the shared broker unless `dsn` is given.
+    """
+
+    def start(name="app", *, dsn="", config=None, **settings):
+        settings = {"app_name": unique(name), "retry_delay": "50ms", **settings}
+        dsn = dsn or request.getfixturevalue("broker").dsn()
+        daemon = daemon_on(dsn, config={"reactive_commons": settings, **(config or {})})
+        return Application(unique(name), daemon)
+
+    return start

@@ -7,6 +7,7 @@ os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
 
 from harness import pb
+from harness.application import Application
 from harness.broker import Broker
 from harness.consumer import Consumer, bodies
 from harness.daemon import BINARY, Daemon, fails_with, failures, publish_request
@@ -20,6 +21,7 @@ from harness.waiting import PATIENCE, wait_until
 __all__ = [
     "BINARY",
     "PATIENCE",
+    "Application",
     "Broker",
     "Consumer",
     "Daemon",
