@@ -94,6 +94,19 @@ void Consumer::Offer(WorkPtr work) {
   flush_.Schedule();
 }
 
+std::vector<WorkPtr> Consumer::TakeExcess(TimePoint limit) {
+  if (!full()) return {};
+  const auto first =
+      waiting_.end() - static_cast<ptrdiff_t>(held() - options_.prefetch);
+  const auto last = std::find_if(first, waiting_.end(), [&](const auto& work) {
+    return work->since > limit;
+  });
+  std::vector<WorkPtr> excess(std::make_move_iterator(first),
+                              std::make_move_iterator(last));
+  waiting_.erase(first, last);
+  return excess;
+}
+
 WorkPtr Consumer::Take(uint64_t id) {
   const auto found = unsettled_.find(id);
   if (found == unsettled_.end()) return nullptr;

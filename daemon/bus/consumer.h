@@ -58,9 +58,12 @@ class Consumer {
   void OnLive();
   void OnInterrupted(const absl::Status& why);
   void Offer(WorkPtr work);
+  uint32_t prefetch() const { return options_.prefetch; }
   // Whether it has all that its prefetch allows.
   bool full() const { return held() >= options_.prefetch; }
   size_t held() const { return waiting_.size() + unsettled_.size(); }
+  // Takes back what it holds beyond its prefetch and was offered by `limit`.
+  std::vector<WorkPtr> TakeExcess(TimePoint limit);
   void Announce();
 
   // From the stream.

@@ -51,10 +51,11 @@ void Dispatcher::Attach(Consumer& consumer) {
 }
 
 void Dispatcher::Detach(Consumer& consumer) {
-  std::erase(receiving_, &consumer);
+  if (std::erase(receiving_, &consumer) == 0) return;
   if (receiving_.empty() && !std::exchange(cancelled_, true)) {
     subscription_->Cancel();
   }
+  OnDetached(consumer);
 }
 
 void Dispatcher::Forget(Consumer& consumer) {

@@ -70,6 +70,8 @@ class Dispatcher : public Subscriber,
   // Gives `work`, whose view is ready, to one of consumers() or disposes of it.
   // There is at least one. By default, the first.
   virtual void Route(WorkPtr work);
+  // `consumer` has left consumers().
+  virtual void OnDetached(Consumer& /*consumer*/) {}
   // Consumers that take deliveries, oldest first.
   const std::vector<Consumer*>& consumers() const { return receiving_; }
 

@@ -124,6 +124,10 @@ class SyncSubscription : public Subscription {
 
   void Cancel() override { Leave(); }
   void Redeclare(Done done) override { done(NoTopology()); }
+  void SetPrefetch(uint32_t prefetch) override {
+    options_.prefetch = prefetch;
+    transport_.Serve(type_);
+  }
   bool reads_stream() const override { return false; }
 
   bool has_room() const { return unsettled_.size() < options_.prefetch; }
@@ -167,7 +171,7 @@ class SyncSubscription : public Subscription {
   }
 
   SyncTransport& transport_;
-  const SubscribeOptions options_;
+  SubscribeOptions options_;
   Subscriber& subscriber_;
   std::string type_;
   uint64_t last_tag_ = 0;

@@ -120,6 +120,10 @@ class Subscription {
   // UNAVAILABLE if it is not live: the next start declares it anyway.
   virtual void Redeclare(Done done) = 0;
 
+  // Replaces the options' prefetch. Deliveries already made stay as they are,
+  // and a broker may not count them against the new one.
+  virtual void SetPrefetch(uint32_t prefetch) = 0;
+
   // Whether it reads a stream queue, where only kAck is allowed.
   virtual bool reads_stream() const = 0;
 };

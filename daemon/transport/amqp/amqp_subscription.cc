@@ -93,6 +93,18 @@ void AmqpSubscription::Redeclare(Done done) {
   }));
 }
 
+void AmqpSubscription::SetPrefetch(uint32_t prefetch) {
+  // One that the budget has lowered grows again by itself.
+  const bool lowered = prefetch_ < options_.prefetch;
+  options_.prefetch = prefetch;
+  if (lowered ? prefetch >= prefetch_ : prefetch == prefetch_) return;
+  if (channel_ == nullptr || cancelled_) {
+    prefetch_ = prefetch;
+  } else {
+    Replace(prefetch);
+  }
+}
+
 void AmqpSubscription::Start() {
   if (!context_.connector.up() || cancelled_ || state_ != State::kStopped) {
     return;
@@ -158,7 +170,7 @@ void AmqpSubscription::Consume(Task live) {
   } else {
     AskForTimeout(options_, arguments);
   }
-  channel_->Call(SetPrefetch(prefetch_));
+  channel_->Call(amqp::SetPrefetch(prefetch_));
   channel_->Call(amqp::Consume(queue_, consumer_tag_, options_.no_ack,
                                options_.exclusive, arguments),
                  [live = std::move(live)](QueueCounts) mutable { live(); });
@@ -282,7 +294,9 @@ void AmqpSubscription::ReviewPrefetch() {
 // it can, since an auto-delete queue goes with its last one.
 void AmqpSubscription::Replace(uint32_t prefetch) {
   prefetch_ = prefetch;
-  replacing_ = true;
+  // Arrivals must not overtake skipped messages. Without any, none is turned
+  // away.
+  replacing_ = !skipped_.empty();
   largest_ = 0;
   const bool old_one_first = options_.exclusive || stream_;
   const Method cancel_old = CancelConsumer(consumer_tag_);

@@ -42,6 +42,7 @@ class AmqpSubscription : public Subscription, private Channel::Listener {
               absl::string_view reason) override;
   void Cancel() override;
   void Redeclare(Done done) override;
+  void SetPrefetch(uint32_t prefetch) override;
   bool reads_stream() const override { return stream_.has_value(); }
 
   // Does nothing unless the transport is up and this is stopped.
@@ -73,7 +74,7 @@ class AmqpSubscription : public Subscription, private Channel::Listener {
   void ReturnSkipped();
 
   const Context context_;
-  const SubscribeOptions options_;
+  SubscribeOptions options_;
   Subscriber& subscriber_;
   State state_ = State::kStopped;
   bool cancelled_ = false;

@@ -79,6 +79,11 @@ void MemorySubscription::Cancel() {
   if (!context_.refused.empty()) context_.retry_refused.Schedule();
 }
 
+void MemorySubscription::SetPrefetch(uint32_t prefetch) {
+  options_.prefetch = prefetch;
+  WakeQueue();
+}
+
 void MemorySubscription::Redeclare(Done done) {
   if (!live_) return done(NotLive());
   redeclarations_.push_back(std::move(done));

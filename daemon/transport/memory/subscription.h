@@ -40,6 +40,7 @@ class MemorySubscription final : public Subscription, private Consumer {
               absl::string_view reason) override;
   void Cancel() override;
   void Redeclare(Done done) override;
+  void SetPrefetch(uint32_t prefetch) override;
   bool reads_stream() const override { return type_ == QueueType::kStream; }
 
   // For one that was refused.
@@ -70,7 +71,7 @@ class MemorySubscription final : public Subscription, private Consumer {
   void WakeQueue();
 
   SubscriptionContext& context_;
-  const SubscribeOptions options_;
+  SubscribeOptions options_;
   Subscriber& subscriber_;
   const uint64_t id_;
 
