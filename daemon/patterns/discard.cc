@@ -65,7 +65,8 @@ std::optional<DiscardEvent> MakeDiscardEvent(const std::string& app_name,
                                              const v1::Message& original) {
   if (absl::EndsWith(routing_key, kSuffix)) return std::nullopt;
   std::optional<DiscardEvent> event;
-  if (const absl::StatusOr<JsonView> body = ParseBody(original); body.ok()) {
+  if (const absl::StatusOr<JsonView> body = ParseBody(original.body());
+      body.ok()) {
     event = IsCloudEvent(original) ? OfCloudEvent(*body) : OfEnvelope(*body);
   }
   if (!event) {

@@ -30,8 +30,8 @@ EnvelopeKeys KeysOf(v1::PatternKind kind) {
   }
 }
 
-absl::StatusOr<JsonView> ParseBody(const v1::Message& message) {
-  return JsonView::Parse(message.body(), kMaxJsonDepth + 1);
+absl::StatusOr<JsonView> ParseBody(absl::string_view body) {
+  return JsonView::Parse(body, kMaxJsonDepth + 1);
 }
 
 std::string EnvelopeBody(v1::PatternKind kind, absl::string_view name,

@@ -26,7 +26,7 @@ struct EnvelopeKeys {
 EnvelopeKeys KeysOf(v1::PatternKind kind);
 
 // A received body, whose envelope adds a level to the data's nesting.
-absl::StatusOr<JsonView> ParseBody(const v1::Message& message);
+absl::StatusOr<JsonView> ParseBody(absl::string_view body);
 
 // `data` is valid JSON.
 std::string EnvelopeBody(v1::PatternKind kind, absl::string_view name,
@@ -38,10 +38,12 @@ absl::StatusOr<v1::Message> WriteEnvelope(v1::PatternKind kind,
                                           const std::string& app_name,
                                           v1::Envelope& envelope);
 
-// Sets the `envelope` and `source` of `incoming`, taking what it can from
-// `message`. INVALID_ARGUMENT for an unreadable body. `routing_key` is UTF-8.
+// Sets the `envelope` and `source` of `incoming`, moving the headers out of
+// `message`, whose body is `bytes`. INVALID_ARGUMENT if it is unreadable.
+// `routing_key` is UTF-8.
 absl::Status ReadEnvelope(v1::PatternKind kind, absl::string_view routing_key,
-                          v1::Message& message, v1::Incoming& incoming);
+                          v1::Message& message, absl::string_view bytes,
+                          v1::Incoming& incoming);
 
 }  // namespace sidehare
 

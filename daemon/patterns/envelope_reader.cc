@@ -87,8 +87,9 @@ void TakeSourceAndHeaders(v1::PatternKind kind, v1::Message& message,
 }  // namespace
 
 absl::Status ReadEnvelope(v1::PatternKind kind, absl::string_view routing_key,
-                          v1::Message& message, v1::Incoming& incoming) {
-  absl::StatusOr<JsonView> parsed = ParseBody(message);
+                          v1::Message& message, absl::string_view bytes,
+                          v1::Incoming& incoming) {
+  absl::StatusOr<JsonView> parsed = ParseBody(bytes);
   if (!parsed.ok()) {
     if (kind == v1::PATTERN_KIND_COMMAND ||
         ClaimsJson(message.content_type())) {
@@ -125,7 +126,7 @@ absl::Status ReadEnvelope(v1::PatternKind kind, absl::string_view routing_key,
     } else {
       id = FindId(body, "id");
     }
-    envelope.set_data(std::move(*message.mutable_body()));
+    envelope.set_data(std::string(bytes));
   }
   envelope.set_id(id ? *std::move(id) : message.message_id());
   TakeSourceAndHeaders(kind, message, incoming);

@@ -95,9 +95,10 @@ absl::Status WriteCloudEvent(v1::Envelope& envelope, v1::Message& message) {
 }
 
 // Nothing but its body can name a command.
-absl::Status CheckRawCommand(const std::string& name, v1::Message message) {
+absl::Status CheckRawCommand(const std::string& name, v1::Message& message) {
   v1::Incoming read;
-  RETURN_IF_ERROR(ReadEnvelope(v1::PATTERN_KIND_COMMAND, "", message, read));
+  RETURN_IF_ERROR(ReadEnvelope(v1::PATTERN_KIND_COMMAND, "", message,
+                               message.body(), read));
   if (name.empty() || name == read.envelope().name()) return absl::OkStatus();
   return Invalid(
       "a raw command is named by the \"type\" or \"name\" in its body; leave "

@@ -15,10 +15,6 @@
 namespace sidehare {
 namespace {
 
-// A status travels in a trailer, where each byte may take three of the 8 KiB
-// that clients accept.
-constexpr size_t kMaxErrorBytes = 2048;
-
 v1::Message Addressed(v1::Message reply, const std::string& app_name,
                       const ReplyAddress& address) {
   reply.set_transient(true);
@@ -28,11 +24,11 @@ v1::Message Addressed(v1::Message reply, const std::string& app_name,
 }
 
 std::string ErrorText(const v1::Message& reply) {
-  const absl::StatusOr<JsonView> body = ParseBody(reply);
+  const absl::StatusOr<JsonView> body = ParseBody(reply.body());
   const std::string text =
       body.ok() ? body->FindString("errorMessage").value_or(reply.body())
                 : reply.body();
-  return ToUtf8(CutUtf8(text, kMaxErrorBytes));
+  return ToUtf8(CutUtf8(text, kMaxQueryErrorBytes));
 }
 
 }  // namespace
@@ -41,10 +37,12 @@ bool ReplyAddress::UnderstandsErrors() const {
   return absl::StrContains(reply_id, ".replies.");
 }
 
-void SetReplyAddress(v1::Message& query, const ReplyAddress& address,
-                     Duration timeout) {
+void SetReplyAddress(v1::Message& query, const ReplyAddress& address) {
   SetTextHeader(query, kReplyIdHeader, address.reply_id);
   SetTextHeader(query, kCorrelationHeader, address.correlation_id);
+}
+
+void SetQueryTimeout(v1::Message& query, Duration timeout) {
   // Any other type can put a Java consumer in a crash loop.
   (*query.mutable_headers())[kTimeoutHeader].set_int32_value(
       static_cast<int32_t>(std::clamp<int64_t>(
@@ -71,7 +69,7 @@ absl::StatusOr<v1::Message> WriteReply(const std::string& app_name,
     SetTextHeader(result, kEmptyReplyHeader, "true");
     return Addressed(std::move(result), app_name, address);
   }
-  const absl::StatusOr<JsonView> body = ParseBody(result);
+  const absl::StatusOr<JsonView> body = ParseBody(result.body());
   if (!body.ok()) {
     return absl::InvalidArgumentError(
         absl::StrCat("the reply's body ", body.status().message()));
@@ -100,7 +98,8 @@ absl::StatusOr<std::string> ReadReply(v1::Message reply) {
     const std::string& body = reply.body();
     return body == "0" || body == "false" || body == R"("")" ? body : "";
   }
-  if (const absl::StatusOr<JsonView> body = ParseBody(reply); !body.ok()) {
+  if (const absl::StatusOr<JsonView> body = ParseBody(reply.body());
+      !body.ok()) {
     return absl::DataLossError(
         absl::StrCat("the reply ", body.status().message()));
   }

@@ -1,6 +1,7 @@
 #ifndef SIDEHARE_DAEMON_PATTERNS_REPLY_H_
 #define SIDEHARE_DAEMON_PATTERNS_REPLY_H_
 
+#include <cstddef>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -10,6 +11,10 @@
 
 // How a query says where its reply goes, and the three forms of reply.
 namespace sidehare {
+
+// A status travels in a trailer, where each byte may take three of the 8 KiB
+// that clients accept.
+inline constexpr size_t kMaxQueryErrorBytes = 2048;
 
 struct ReplyAddress {
   // Java would take an error reply for a result. Go and Sidehare, which
@@ -21,8 +26,8 @@ struct ReplyAddress {
   std::string correlation_id;
 };
 
-void SetReplyAddress(v1::Message& query, const ReplyAddress& address,
-                     Duration timeout);
+void SetReplyAddress(v1::Message& query, const ReplyAddress& address);
+void SetQueryTimeout(v1::Message& query, Duration timeout);
 
 // FAILED_PRECONDITION if the query cannot be answered.
 absl::StatusOr<ReplyAddress> ReadReplyAddress(const v1::Message& query);

@@ -193,10 +193,14 @@ v1::Topology ListenTopology(const ReactiveCommonsConfig& config,
   return builder.Take();
 }
 
-v1::Topology ReplyTopology(const ReactiveCommonsConfig& config) {
+std::string ReplyQueuePrefix(const ReactiveCommonsConfig& config) {
+  return config.app_name + ".replies.";
+}
+
+v1::Topology ReplyTopology(const ReactiveCommonsConfig& config,
+                           const std::string& queue) {
   Builder builder(config);
-  builder.AddReplyQueue(
-      absl::StrCat(config.app_name, ".replies.", NewShortId()));
+  builder.AddReplyQueue(queue);
   return builder.Take();
 }
 

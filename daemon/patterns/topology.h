@@ -32,8 +32,10 @@ v1::Topology ListenTopology(const ReactiveCommonsConfig& config,
                             v1::PatternKind kind, const std::string& queue,
                             const std::vector<std::string>& names);
 
-// A private queue with a new name, bound by that name, for replies.
-v1::Topology ReplyTopology(const ReactiveCommonsConfig& config);
+// A private queue for replies, bound by its name: the prefix and a NewShortId.
+std::string ReplyQueuePrefix(const ReactiveCommonsConfig& config);
+v1::Topology ReplyTopology(const ReactiveCommonsConfig& config,
+                           const std::string& queue);
 
 // Routes any key to this application's event queue, and to no other.
 std::string EventReturnExchange(const ReactiveCommonsConfig& config);

@@ -40,6 +40,7 @@ GrpcServer::GrpcServer(Bus& bus) : bus_(bus) {
   services_.push_back(NewAdminService(bus));
   services_.push_back(NewHealthService(bus));
   services_.push_back(NewMessagingService(bus));
+  services_.push_back(NewPatternService(bus));
 }
 
 GrpcServer::~GrpcServer() = default;

@@ -27,6 +27,7 @@ class RpcService {
 std::unique_ptr<RpcService> NewAdminService(Bus& bus);
 std::unique_ptr<RpcService> NewHealthService(Bus& bus);
 std::unique_ptr<RpcService> NewMessagingService(Bus& bus);
+std::unique_ptr<RpcService> NewPatternService(Bus& bus);
 
 }  // namespace sidehare
 

@@ -5,7 +5,7 @@ from typing import Any
 from harness import pb
 from harness.consumer import Consumer
 from harness.daemon import Daemon
-from harness.waiting import PATIENCE
+from harness.waiting import PATIENCE, wait_until
 
 
 class Application:
@@ -59,3 +59,16 @@ class Application:
             error=error,
         )
         return self.daemon.messaging.Reply(request, timeout=PATIENCE)
+
+    def depth(self, queue: str) -> int:
+        response = self.daemon.admin.GetQueue(pb.GetQueueRequest(queue=queue), timeout=PATIENCE)
+        return int(response.ready_messages)
+
+    def wait_parked(self, queue: str, count: int = 1) -> list[Any]:
+        """Waits until the daemon has parked this many messages, and lists the queue's."""
+        wait_until(lambda: self.daemon.transport().parked >= count, f"{count} parked messages")
+        return list(self.daemon.admin.ListParked(pb.ListParkedRequest(queue=queue)))
+
+    def replay(self, queue: str) -> None:
+        request = pb.ReplayParkedRequest(queue=queue, selection=pb.ParkedSelection(all=True))
+        list(self.daemon.admin.ReplayParked(request, timeout=PATIENCE))

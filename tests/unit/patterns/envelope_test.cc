@@ -45,7 +45,7 @@ absl::StatusOr<v1::Envelope> Read(v1::PatternKind kind, v1::Message message,
                                   const std::string& routing_key = "key") {
   v1::Incoming incoming;
   const absl::Status status =
-      ReadEnvelope(kind, routing_key, message, incoming);
+      ReadEnvelope(kind, routing_key, message, message.body(), incoming);
   if (!status.ok()) return status;
   return incoming.envelope();
 }

@@ -12,6 +12,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "daemon/base/ids.h"
 #include "daemon/base/time.h"
 #include "daemon/model/topic.h"
 #include "daemon/model/topology.h"
@@ -107,7 +108,7 @@ v1::Incoming Read(const Json& vector) {
   v1::Incoming incoming;
   EXPECT_EQ(
       ReadEnvelope(KindOf(vector), vector["routing_key"].get<std::string>(),
-                   message, incoming),
+                   message, message.body(), incoming),
       absl::OkStatus());
   return incoming;
 }
@@ -172,8 +173,8 @@ TEST_P(MessageVector, IsWrittenAlike) {
       KindOf(GetParam()), incoming.source(), *incoming.mutable_envelope());
   ASSERT_TRUE(ours.ok()) << ours.status();
   if (GetParam()["kind"] == "query") {
-    SetReplyAddress(*ours, ReadReplyAddress(ToMessage(GetParam())).value(),
-                    std::chrono::seconds(15));
+    SetReplyAddress(*ours, ReadReplyAddress(ToMessage(GetParam())).value());
+    SetQueryTimeout(*ours, std::chrono::seconds(15));
   }
   ExpectSameOnTheWire(*ours, GetParam());
 }
@@ -333,7 +334,7 @@ TEST_P(TopologyVector, IsDeclaredAlike) {
 
   Declarations ours;
   ours.AddAll(PatternTopology(config));
-  ours.AddAll(ReplyTopology(config));
+  ours.AddAll(ReplyTopology(config, ReplyQueuePrefix(config) + NewShortId()));
   for (const auto& [kind, name] :
        {std::pair(v1::PATTERN_KIND_EVENT, "order.created"),
         std::pair(v1::PATTERN_KIND_NOTIFICATION, "cache.invalidated"),

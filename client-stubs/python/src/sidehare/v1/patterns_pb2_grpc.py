@@ -86,7 +86,8 @@ class PatternServiceServicer(object):
         """Streams what arrives for these names, as MessagingService.Consume does.
         Settle with MessagingService.Ack or Nack; answer a query with Reply.
         Each message goes to one stream: the best match among this daemon's. Give
-        all names of a kind in one call, so that none takes another's backlog.
+        all names of a kind in one call, so that none takes another's backlog. A
+        notification goes to every stream that matches it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
