@@ -16,8 +16,16 @@ namespace {
 // takes one hop although a moment has passed.
 constexpr int64_t kSlackMs = 10;
 constexpr int64_t kUntouchedWaitMs = 1000;
-// Each declaration may leave a shorter wait, in a queue that is new too.
-constexpr int kMaxDeclarations = 8;
+// A declaration may leave a shorter wait, in a queue that is new too. And a
+// queue that another daemon is still declaring refuses messages for a moment.
+constexpr int kMaxRefusals = 6;
+constexpr Backoff kRefusalBackoff = {.delay = std::chrono::milliseconds(20)};
+
+v1::Topology TopologyOf(const v1::Queue& queue) {
+  v1::Topology topology;
+  *topology.add_queues() = queue;
+  return topology;
+}
 
 v1::Queue QueueFor(const std::string& name_space, int64_t due) {
   const int64_t left = due - UnixMillisNow();
@@ -107,43 +115,89 @@ void CopyStore::Release(const Content& original, const Stamp& stamp,
       std::move(done));
 }
 
-void CopyStore::Put(std::unique_ptr<Job> job) {
-  v1::Queue queue = job->queue();
+void CopyStore::Put(JobPtr job) {
+  const v1::Queue queue = job->queue();
+  Line& line = lines_.try_emplace(queue.name(), bus_.loop()).first->second;
+  if (line.probing) return line.waiting.push_back(std::move(job));
+  line.probing = !line.proven;
+  Send(queue, line, std::move(job), line.probing);
+}
+
+void CopyStore::Send(const v1::Queue& queue, Line& line, JobPtr job,
+                     bool probe) {
   Publication publication = {.routing_key = queue.name(),
                              .content = job->copy(),
                              .deadline = job->deadline};
   endpoint_.transport->Publish(
-      std::move(publication),
-      [this, queue = std::move(queue),
-       job = std::move(job)](absl::Status status) mutable {
-        if (!absl::IsFailedPrecondition(status) ||
-            ++job->declarations > kMaxDeclarations) {
+      std::move(publication), [this, queue, &line, probe, job = std::move(job)](
+                                  absl::Status status) mutable {
+        const bool missing = absl::IsFailedPrecondition(status);
+        if ((!missing && !absl::IsResourceExhausted(status)) ||
+            ++job->refusals > kMaxRefusals || Now() >= job->deadline) {
+          if (probe) EndProbe(line, status.ok());
           return Finish(*job, queue.name(), std::move(status));
         }
-        Declare(queue, [this, name = queue.name(),
-                        job = std::move(job)](absl::Status declared) mutable {
-          if (declared.ok()) return Put(std::move(job));
-          Finish(*job, name, std::move(declared));
-        });
+        line.proven = false;
+        if (!probe) return Put(std::move(job));
+        if (missing) return Declare(queue, line, std::move(job));
+        const Duration pause = kRefusalBackoff.After(job->refusals);
+        line.pause.After(pause,
+                         [this, queue, &line, job = std::move(job)]() mutable {
+                           Send(queue, line, std::move(job), /*probe=*/true);
+                         });
       });
 }
 
-void CopyStore::Declare(const v1::Queue& queue, Done done) {
+void CopyStore::Declare(const v1::Queue& queue, Line& line, JobPtr job) {
+  Done declared = [this, &line, name = queue.name(),
+                   job = std::move(job)](absl::Status status) mutable {
+    if (!status.ok()) {
+      EndProbe(line, /*proven=*/false);
+      return Finish(*job, name, std::move(status));
+    }
+    FlushBrokerDirectory([this, &line, job = std::move(job)]() mutable {
+      line.waiting.push_front(std::move(job));
+      EndProbe(line, /*proven=*/true);
+    });
+  };
   if (!endpoint_.config.auto_setup || !queue.auto_setup()) {
-    return done(absl::PermissionDeniedError(
+    return declared(absl::PermissionDeniedError(
         "it does not exist, and auto_setup is off"));
   }
-  std::vector<Done>& waiting = declaring_[queue.name()];
-  waiting.push_back(std::move(done));
-  if (waiting.size() > 1) return;
-  v1::Topology topology;
-  *topology.add_queues() = queue;
+  endpoint_.transport->Declare(TopologyOf(queue), /*keep=*/false,
+                               std::move(declared));
+}
+
+// RabbitMQ writes a new quorum queue into its directory up to a second late.
+// Killed before that, it forgets the messages that the queue has confirmed.
+// Making another quorum queue writes the directory at once.
+void CopyStore::FlushBrokerDirectory(Task next) {
+  if (endpoint_.config.kind != TransportKind::kAmqp) return next();
+  v1::Queue scratch = DueQueue(bus_.config().name_space);
+  scratch.set_name(absl::StrCat(bus_.config().name_space, ".wait.0"));
   endpoint_.transport->Declare(
-      std::move(topology), /*keep=*/false,
-      [this, name = queue.name()](const absl::Status& status) {
-        auto entry = declaring_.extract(name);
-        for (Done& each : entry.mapped()) each(status);
+      TopologyOf(scratch), /*keep=*/false,
+      [this, name = scratch.name(),
+       next = std::move(next)](const absl::Status& status) mutable {
+        if (status.ok()) {
+          endpoint_.transport->DeleteQueue(
+              name, /*force=*/true, [](const absl::StatusOr<uint64_t>&) {});
+        }
+        next();
       });
+}
+
+void CopyStore::EndProbe(Line& line, bool proven) {
+  line.proven = proven;
+  // Later, because a transport may answer at once and so lead back here.
+  line.pause.After({}, [this, &line] {
+    line.probing = false;
+    while (!line.probing && !line.waiting.empty()) {
+      JobPtr job = std::move(line.waiting.front());
+      line.waiting.pop_front();
+      Put(std::move(job));
+    }
+  });
 }
 
 void CopyStore::Finish(Job& job, const std::string& queue,

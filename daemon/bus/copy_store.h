@@ -1,12 +1,11 @@
 #ifndef SIDEHARE_DAEMON_BUS_COPY_STORE_H_
 #define SIDEHARE_DAEMON_BUS_COPY_STORE_H_
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <string>
-#include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "daemon/bus/bus.h"
 #include "daemon/bus/stamp.h"
 
@@ -62,16 +61,31 @@ class CopyStore {
     absl::AnyInvocable<Content()> copy;
     TimePoint deadline;
     Done done;
-    int declarations = 0;
+    int refusals = 0;
+  };
+  using JobPtr = std::unique_ptr<Job>;
+
+  // One helper queue. Until it is known to be there, one copy at a time goes to
+  // it and the rest wait, which keeps their order.
+  struct Line {
+    explicit Line(EventLoop& loop) : pause(loop) {}
+
+    bool proven = false;
+    bool probing = false;
+    std::deque<JobPtr> waiting;
+    Timer pause;
   };
 
-  void Put(std::unique_ptr<Job> job);
-  void Declare(const v1::Queue& queue, Done done);
+  void Put(JobPtr job);
+  void Send(const v1::Queue& queue, Line& line, JobPtr job, bool probe);
+  void Declare(const v1::Queue& queue, Line& line, JobPtr job);
+  void FlushBrokerDirectory(Task next);
+  void EndProbe(Line& line, bool proven);
   void Finish(Job& job, const std::string& queue, absl::Status status);
 
   Bus& bus_;
   Endpoint& endpoint_;
-  absl::flat_hash_map<std::string, std::vector<Done>> declaring_;
+  std::map<std::string, Line> lines_;
   std::map<std::string, std::string> problems_;
 };
 

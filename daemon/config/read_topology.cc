@@ -285,14 +285,9 @@ class TopologyReader {
     ReadBindings(keys, *queue.mutable_bindings());
     QueueSettings& settings = transport_.queues[name] = transport_.defaults;
     ReadConsumerKeys(keys, transport_.kind, settings);
-    const Field retry = ReadRetryKey(keys, settings.retry);
+    ReadRetryKey(keys, settings.retry);
 
     NormalizeTopology(transport_.auto_setup, one);
-    if (queue.type() == "stream" && retry.given()) {
-      retry.Error(
-          "has no effect, since a stream's messages cannot be nacked; remove "
-          "it");
-    }
     CheckQueueArguments(arguments, *queue.mutable_arguments());
     // It would seem to lack a dead-letter exchange that was only wrong.
     if (field.error_count() != errors) {

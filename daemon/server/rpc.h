@@ -168,10 +168,10 @@ class BidiStream
   // One at a time. `next` gets OUT_OF_RANGE at the end of the requests, and
   // does not run once the call is over.
   void Read(DoneWith<Request> next) {
-    this->stream_.Read(&request_,
-                       read_.Then([this, self = this->shared_from_this(),
-                                   next = std::move(next)](bool ok) mutable {
-                         if (this->ended()) return;
+    this->stream_.Read(
+        &request_, read_.Then([this, self = this->shared_from_this(),
+                               next = std::move(next)](bool ok) mutable {
+          if (this->ended()) return;
           if (ok) return next(std::exchange(request_, {}));
           // gRPC reports both alike, but a failed parse leaves a part behind.
           next(request_.ByteSizeLong() == 0
@@ -179,7 +179,7 @@ class BidiStream
                    : absl::InvalidArgumentError(
                          "a request cannot be parsed: it has a string that is "
                          "not UTF-8, or is nested too deep"));
-                       }));
+        }));
   }
   bool reading() const { return read_.pending(); }
 

@@ -32,7 +32,8 @@ def test_a_thousand_different_delays_are_never_early_and_share_a_few_queues(
 
     assert sorted(ms for ms, _ in arrived) == sorted(delays)
     assert all(elapsed >= ms for ms, elapsed in arrived)
-    assert len(queue_names(broker, f"{namespace}.")) <= 7
+    levels = {f"{namespace}.wait.{ms}" for ms in (50, 100, 250, 500, 1000, 2000)}
+    wait_until(lambda: queue_names(broker, f"{namespace}.") <= {*levels, f"{namespace}.due"})
 
 
 def test_a_long_delay_does_not_hold_back_a_short_one(any_daemon, queue):
@@ -162,7 +163,9 @@ def test_a_retry_that_its_full_queue_refuses_is_parked(any_daemon, queue):
     assert "flaky" in parked.reason
 
 
-def test_delayed_messages_survive_killing_the_broker(own_broker, daemon_on, queue):
+def test_delayed_messages_survive_killing_the_broker_just_after_first_use(
+    own_broker, daemon_on, queue
+):
     daemon = daemon_on(own_broker.dsn(), queues={queue: {}})
     sent = daemon.fill(100, queue=queue, delay=timedelta(seconds=2), transient=True)
 

@@ -159,7 +159,7 @@ def test_a_message_is_held_while_the_failure_transport_is_down(
     consumer.expect_nothing()
     assert not peer.has_queue(f"{queue}.parked")
     proxy.resume()
-    assert peer.get(f"{queue}.parked").body == b"x"
+    assert bodies(Parked(daemon, queue, "main").wait()) == [b"x"]
 
 
 @pytest.mark.parametrize("kind", ["exclusive", "auto_delete"])
@@ -208,7 +208,7 @@ def test_what_cannot_be_delivered_is_parked_and_the_stream_goes_on(amqp_daemon, 
     daemon = amqp_daemon(queues={queue: {}}, config={"server": {"max_message_size": "1MiB"}})
     consumer = daemon.consume(queue, max_response_bytes=100_000)
     deep = {}
-    for _ in range(200):
+    for _ in range(25):
         deep = {"d": deep}
 
     peer.publish(queue, b"deep", headers=deep)

@@ -83,7 +83,9 @@ def test_a_broker_that_is_down_holds_back_no_other_transport(
     daemon.wait_ready(ready=False)
     flood = [publish_request(bytes(50_000), type="d", queue=queue)] * 40
 
-    request = pb.PublishBatchRequest(messages=[*flood, publish_request(b"u", type="u", queue=queue)])
+    request = pb.PublishBatchRequest(
+        messages=[*flood, publish_request(b"u", type="u", queue=queue)]
+    )
     batch = daemon.messaging.PublishBatch.future(request, timeout=PATIENCE)
 
     assert peer.get(queue).body == b"u"

@@ -169,8 +169,6 @@ TEST(TransportConfigTest, RefusesWhatCannotWork) {
       {WithOptions("exchange: {name: e}, queues: {q: {binding_keys: 'a, b'}}"),
        "put it in [ ]"},
       {WithQueue("type: quorum, exclusive: true"), "cannot be exclusive"},
-      {WithQueue("type: stream, retry_strategy: {delay: 1s}"),
-       "cannot be nacked"},
       {WithQueue("binding_keys: [a]"), "no exchange to bind to"},
       {WithQueue("binding_keys: "), "\"#\" in quotes"},
       {WithQueue("bindings: [{key: a}]"), "bindings[0].exchange: is missing"},
