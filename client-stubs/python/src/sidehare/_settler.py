@@ -1,0 +1,176 @@
+"""Tells the daemon what became of deliveries, without making a handler wait."""
+
+import collections
+import threading
+from collections.abc import Callable, Sized
+from typing import Any
+
+import grpc
+
+from sidehare._link import CALL_TIMEOUT, NO_ANSWER, Link, log
+from sidehare._runtime import Signal, start_thread
+from sidehare.v1 import messaging_pb2
+
+# While more deliveries wait in line, an ack waits this long at most for company.
+_ACK_PATIENCE = 0.005
+# The daemon keeps less.
+_MAX_REASON = 16384
+
+_IDLE, _DUE, _URGENT = range(3)
+
+
+def as_reason(text: str) -> str:
+    return text[:_MAX_REASON].encode(errors="replace").decode()
+
+
+class Settler:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self._changed = threading.Condition()  # Guards what follows.
+        self._due: set[Origin] = set()
+        self._urgent = False
+        self._closed = False
+        start_thread("acks", self._run)
+
+    def schedule(self, origin: "Origin", urgent: bool) -> None:
+        with self._changed:
+            self._due.add(origin)
+            self._urgent |= urgent
+            self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                while not self._due:
+                    if self._closed:
+                        return
+                    self._changed.wait()
+                if not self._urgent:
+                    self._changed.wait_for(lambda: self._urgent, _ACK_PATIENCE)
+                due, self._due, self._urgent = self._due, set(), False
+            for origin in due:
+                origin.send_acks()
+
+
+class Origin:
+    """The stream that a delivery came on: its id means nothing on any other."""
+
+    def __init__(self, settler: Settler, consumer_id: str, waiting: Sized) -> None:
+        self.consumer_id = consumer_id
+        # How many acks are worth a call: a quarter of the prefetch keeps the daemon sending.
+        self.batch = 1
+        self._settler = settler
+        self._link = settler.link
+        self._waiting = waiting
+        self._acks: collections.deque[int] = collections.deque()
+        self._state = _IDLE
+        self._lock = threading.RLock()  # Guards what follows.
+        self._calls = 0
+        self._when_idle: list[Signal] = []
+
+    def ack(self, delivery_id: int) -> None:
+        acks = self._acks
+        acks.append(delivery_id)
+        state = _DUE if self._waiting and len(acks) < self.batch else _URGENT
+        if state > self._state:
+            self._state = state
+            self._settler.schedule(self, state == _URGENT)
+
+    def send_acks(self) -> None:
+        self._count_call(+1)
+        # Before taking them, so that a later ack schedules us again.
+        self._state = _IDLE
+        take = self._acks.popleft
+        ids = [take() for _ in range(len(self._acks))]
+        try:
+            if ids:
+                request = messaging_pb2.AckRequest(consumer_id=self.consumer_id, delivery_ids=ids)
+                self._link.messaging.Ack(request, CALL_TIMEOUT, self._link.metadata)
+        except (grpc.RpcError, ValueError):
+            log.warning("%d acks were lost, so their messages will come again", len(ids))
+        self._count_call(-1)
+
+    def nack(self, request: messaging_pb2.NackRequest) -> None:
+        def refused(error: grpc.RpcError) -> None:
+            if error.code() == grpc.StatusCode.FAILED_PRECONDITION:
+                # A stream queue keeps its messages anyway. Unsettled, it would use up the prefetch.
+                self.ack(request.delivery_ids[0])
+            elif request.HasField("delay"):
+                request.ClearField("delay")
+                self.nack(request)
+
+        request.consumer_id = self.consumer_id
+        self._call(self._link.messaging.Nack, request, refused)
+
+    def reply(self, request: messaging_pb2.ReplyRequest) -> None:
+        def refused(error: grpc.RpcError) -> None:
+            reason = f"cannot send the reply: {error.details()}"
+            self.nack(messaging_pb2.NackRequest(delivery_ids=[request.delivery_id], reason=reason))
+
+        request.consumer_id = self.consumer_id
+        self._call(self._link.messaging.Reply, request, refused)
+
+    def stop(self, unstarted: Callable[[], list[int]]) -> None:
+        """Ends the deliveries, and then gives back those that no handler will start."""
+
+        def give_back(_: object) -> None:
+            if ids := unstarted():
+                request = messaging_pb2.NackRequest(
+                    consumer_id=self.consumer_id,
+                    delivery_ids=ids,
+                    action=messaging_pb2.NACK_ACTION_REQUEUE,
+                )
+                # If this fails, the end of the stream does the same.
+                self._start(self._link.messaging.Nack, request, CALL_TIMEOUT, lambda _: None)
+
+        request = messaging_pb2.StopConsumerRequest(consumer_id=self.consumer_id)
+        self._start(self._link.messaging.StopConsumer, request, CALL_TIMEOUT, give_back)
+
+    async def flush(self) -> None:
+        with self._lock:
+            if not self._acks and not self._calls:
+                return
+            self._when_idle.append(idle := self._link.runtime.signal())
+        self._settler.schedule(self, True)
+        await idle.wait(self._link.publish_timeout)
+
+    def _call(self, method: Any, request: Any, refused: Callable[[grpc.RpcError], None]) -> None:
+        def ended(error: grpc.RpcError | None) -> None:
+            if error is None:
+                return
+            log.warning("cannot settle a delivery: %r", error.details())
+            if error.code() not in NO_ANSWER or isinstance(request, messaging_pb2.ReplyRequest):
+                refused(error)
+
+        self._start(method, request, self._link.publish_timeout, ended)
+
+    def _start(
+        self,
+        method: Any,
+        request: Any,
+        timeout: float,
+        then: Callable[[grpc.RpcError | None], None],
+    ) -> None:
+        def ended(call: Any) -> None:
+            try:
+                then(None if call.code() == grpc.StatusCode.OK else call)
+            finally:
+                self._count_call(-1)
+
+        self._count_call(+1)
+        try:
+            method.future(request, timeout, self._link.metadata).add_done_callback(ended)
+        except ValueError:
+            log.warning("the client is closed, so a delivery's message will come again")
+            self._count_call(-1)
+
+    def _count_call(self, change: int) -> None:
+        with self._lock:
+            self._calls += change
+            while self._when_idle and not self._calls and not self._acks:
+                self._when_idle.pop().set()

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# The types of the Python client. ruff.sh covers its style.
+source "$(dirname "$0")/../lib.sh"
+
+select_files '^client-stubs/python/' "$@"
+need_python
+cd client-stubs/python || exit
+PYTHONPATH='' mypy --no-error-summary --cache-dir "$CACHE/mypy-client" src/sidehare
