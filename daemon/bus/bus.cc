@@ -50,6 +50,20 @@ Bus::Bus(EventLoop& loop, Config config, Chains chains)
       {.name = std::string(kSyncTransport), .kind = TransportKind::kSync});
 }
 
+void Bus::Reconfigure(Config config, Chains chains) {
+  config_ = std::move(config);
+  chains_ = std::make_shared<const Chains>(std::move(chains));
+  routes_ = RoutedTypes(config_);
+  for (const auto& [name, transport] : config_.transports) {
+    const auto running = endpoints_.find(name);
+    if (running == endpoints_.end()) {
+      AddEndpoint(transport);
+    } else {
+      running->second->config = transport;
+    }
+  }
+}
+
 void Bus::AddEndpoint(const TransportConfig& config) {
   Endpoint& endpoint =
       *(endpoints_[config.name] = std::make_unique<Endpoint>());

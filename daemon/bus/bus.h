@@ -30,6 +30,11 @@ class Bus {
 
   Bus(EventLoop& loop, Config config, Chains chains);
 
+  // Replaces the settings, routes and middleware, and starts the transports
+  // that are new. `config` must have every running transport, with the same
+  // connection. Their topology is the caller's to maintain.
+  void Reconfigure(Config config, Chains chains);
+
   EventLoop& loop() const { return loop_; }
   const Config& config() const { return config_; }
   // With `sync`. They live as long as the bus.
@@ -56,6 +61,9 @@ class Bus {
   const Consumers& consumers() const { return consumers_; }
   // The parked queues that a scan is reading.
   absl::flat_hash_set<std::string>& scanned_queues() { return scanned_queues_; }
+  // Those that failed without a transport to count them.
+  uint64_t& routeless_publishes() { return routeless_publishes_; }
+  uint64_t routeless_publishes() const { return routeless_publishes_; }
 
   // Ends deliveries for good. Each stream ends once it has nothing unsettled.
   void Drain();
@@ -76,6 +84,7 @@ class Bus {
   Endpoints endpoints_;
   Consumers consumers_;
   absl::flat_hash_set<std::string> scanned_queues_;
+  uint64_t routeless_publishes_ = 0;
   bool draining_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "daemon/bus/latency_histogram.h"
 #include "daemon/config/config.h"
 #include "daemon/transport/transport.h"
 
@@ -21,6 +22,7 @@ class WorkPool;
 struct Counters {
   // By absl::StatusCode.
   std::array<uint64_t, 17> publishes = {};
+  LatencyHistogram confirm_latency;
   uint64_t delivered = 0;
   uint64_t acked = 0;
   uint64_t requeued = 0;

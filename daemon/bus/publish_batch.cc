@@ -251,6 +251,8 @@ void Batch::Fail(int index, const absl::Status& status) {
   }
   if (slot.endpoint != nullptr) {
     ++slot.endpoint->counters.publishes.at(status.raw_code());
+  } else {
+    ++bus_.routeless_publishes();
   }
   v1::PublishFailure& failure = *failures_.Add();
   failure.set_index(index);
@@ -261,7 +263,17 @@ void Batch::Fail(int index, const absl::Status& status) {
 }
 
 void Batch::FinishOne() {
-  if (--unfinished_ == 0) std::exchange(done_, nullptr)();
+  if (--unfinished_ > 0) return;
+  if (!endpoints_.empty()) RecordLatency();
+  std::exchange(done_, nullptr)();
+}
+
+// The caller waits for the whole batch, so one reading of the clock serves all.
+void Batch::RecordLatency() const {
+  const LatencyHistogram::Sample sample(Now() - start_);
+  for (const Slot& slot : slots_) {
+    if (!slot.failed) slot.endpoint->counters.confirm_latency.Add(sample);
+  }
 }
 
 PublishFailures Batch::TakeFailures() {

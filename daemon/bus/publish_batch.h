@@ -49,6 +49,7 @@ class Batch {
   void OnOutcome(int index, const absl::Status& status);
   void Fail(int index, const absl::Status& status);
   void FinishOne();
+  void RecordLatency() const;
 
   Bus& bus_;
   PublishRequests requests_;
