@@ -1,7 +1,6 @@
 #include "daemon/server/grpc_server.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <sys/stat.h>
@@ -13,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "daemon/base/status_macros.h"
+#include "daemon/server/credentials.h"
 #include "daemon/server/rpc_host.h"
 #include "daemon/server/service.h"
 #include "daemon/server/unix_socket.h"
@@ -47,18 +47,17 @@ GrpcServer::~GrpcServer() = default;
 
 absl::Status GrpcServer::Start() {
   const ServerConfig& config = bus_.config().server;
-  if (config.tls || !config.token_file.empty() || !config.http.empty()) {
-    return absl::UnimplementedError(
-        "server.tls, server.token_file and server.http are not supported");
-  }
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   SetLimits(config, builder);
-  for (const std::string& address : config.listen) {
-    if (const auto path = UnixSocketPath(address)) {
-      RETURN_IF_ERROR(PrepareUnixSocket(*path));
-    }
-    builder.AddListeningPort(address, grpc::InsecureServerCredentials());
+  std::vector<int> ports(config.listen.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    ASSIGN_OR_RETURN(const ListenAddress address,
+                     ParseListenAddress(config.listen[i]));
+    if (address.is_unix()) RETURN_IF_ERROR(PrepareUnixSocket(address.path));
+    ASSIGN_OR_RETURN(auto credentials, CredentialsFor(address, config));
+    builder.AddListeningPort(config.listen[i], credentials, &ports[i]);
+    addresses_.push_back(address);
   }
   for (const auto& service : services_) {
     builder.RegisterService(&service->service());
@@ -74,6 +73,9 @@ absl::Status GrpcServer::Start() {
         absl::StrCat("cannot listen on ", absl::StrJoin(config.listen, " and "),
                      "; is the address in use?"));
   }
+  for (size_t i = 0; i < ports.size(); ++i) {
+    addresses_[i].port = static_cast<uint16_t>(ports[i]);
+  }
   for (const auto& service : services_) service->Serve(*host_);
   host_->Start();
   return absl::OkStatus();
@@ -81,7 +83,10 @@ absl::Status GrpcServer::Start() {
 
 uint64_t GrpcServer::activity() const { return host_->activity(); }
 
+bool GrpcServer::answering() const { return host_->answering(); }
+
 void GrpcServer::Shutdown(Task done) {
+  host_->EndCalls();
   shutdown_ = std::thread([this, done = std::move(done)]() mutable {
     server_->Shutdown(std::chrono::system_clock::now() +
                       std::chrono::milliseconds(200));

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "daemon/bus/bus.h"
+#include "daemon/config/listen_address.h"
 
 namespace grpc {
 class Server;
@@ -26,18 +27,23 @@ class GrpcServer {
 
   // Calls are answered once the loop runs.
   absl::Status Start();
+  // With the port that was chosen for a port of 0.
+  const std::vector<ListenAddress>& addresses() const { return addresses_; }
 
   // Changes whenever an application does anything but ask how we are.
   uint64_t activity() const;
+  // Whether an application waits for the answer to a unary call.
+  bool answering() const;
 
-  // Lets calls finish for a moment, and cancels the rest. The loop must go on
-  // until `done`, and Join must follow once it has stopped.
+  // Ends every call with a status. The loop must go on until `done`, and Join
+  // must follow once it has stopped.
   void Shutdown(Task done);
   void Join();
 
  private:
   Bus& bus_;
   std::vector<std::unique_ptr<RpcService>> services_;
+  std::vector<ListenAddress> addresses_;
   std::unique_ptr<RpcHost> host_;
   std::unique_ptr<grpc::Server> server_;
   std::thread shutdown_;

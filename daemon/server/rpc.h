@@ -17,7 +17,7 @@
 namespace sidehare {
 
 // What every kind of call has.
-class Call {
+class Call : public OpenCall {
  public:
   Caller caller() const { return CallerOf(context_); }
 
@@ -59,6 +59,8 @@ class UnaryCall
   Request& request() { return request_; }
 
   void Finish(const absl::StatusOr<Response>& result) {
+    if (std::exchange(finished_, true)) return;
+    Leave();
     void* const tag = finish_.Then([self = this->shared_from_this()](bool) {});
     if (result.ok()) {
       writer_.Finish(*result, grpc::Status::OK, tag);
@@ -80,8 +82,12 @@ class UnaryCall
   }
 
  private:
+  bool is_stream() const final { return false; }
+  void Abort(absl::Status status) final { Finish(std::move(status)); }
+
   Request request_;
   grpc::ServerAsyncResponseWriter<Response> writer_{&context_};
+  bool finished_ = false;
   Operation finish_;
 };
 
@@ -118,6 +124,9 @@ class StreamCall
   Stream stream_{&context_};
 
  private:
+  bool is_stream() const final { return true; }
+  void Abort(absl::Status status) final { Finish(std::move(status)); }
+
   void Pump() {
     if (write_.pending() || finished_ || ended()) return;
     auto self = this->shared_from_this();
@@ -216,7 +225,7 @@ class Acceptor
              if (!ok) return static_cast<void>(call->end_.Then(nullptr));
              self->AwaitOne();
              const absl::Status admitted =
-                 self->host_.Admit(call->context_, self->kind_);
+                 self->host_.Admit(*call, self->kind_);
              if (!admitted.ok()) return call->Finish(admitted);
              self->handler_(*call);
            }));

@@ -4,8 +4,14 @@
 #include <string>
 
 #include "daemon/base/text.h"
+#include "daemon/bus/bus.h"
 
 namespace sidehare {
+
+void OpenCall::Leave() {
+  if (listed_by_ == nullptr) return;
+  std::exchange(listed_by_, nullptr)->calls_.erase(this);
+}
 
 RpcHost::RpcHost(EventLoop& loop,
                  std::unique_ptr<grpc::ServerCompletionQueue> queue)
@@ -20,10 +26,31 @@ void RpcHost::Stop() {
   thread_.join();
 }
 
-absl::Status RpcHost::Admit(const grpc::ServerContext& /*context*/,
-                            RpcKind kind) {
-  if (kind == RpcKind::kWork) NoteActivity();
+absl::Status RpcHost::Admit(OpenCall& call, RpcKind kind) {
+  if (ended_) return ShuttingDown();
+  // Opening a stream is not work: a consumer that a shutdown has sent away
+  // keeps trying, and would keep the daemon waiting.
+  if (kind == RpcKind::kWork && !call.is_stream()) NoteActivity();
+  call.listed_by_ = this;
+  calls_.insert(&call);
   return absl::OkStatus();
+}
+
+void RpcHost::EndCalls() {
+  ended_ = true;
+  // To a publisher, UNAVAILABLE would promise that nothing was sent.
+  const absl::Status unknown = absl::DeadlineExceededError(
+      "the daemon shut down before it had an answer; the outcome is unknown, "
+      "so trying again may duplicate a message");
+  while (!calls_.empty()) {
+    OpenCall& call = **calls_.begin();
+    call.Leave();
+    call.Abort(call.is_stream() ? ShuttingDown() : unknown);
+  }
+}
+
+bool RpcHost::answering() const {
+  return !std::ranges::all_of(calls_, &OpenCall::is_stream);
 }
 
 void RpcHost::Poll() {

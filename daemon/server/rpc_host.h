@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "daemon/base/event_loop.h"
 #include "daemon/bus/values.h"
@@ -41,6 +42,26 @@ class Operation {
   Next next_;
 };
 
+class RpcHost;
+
+// A call, as a shutdown sees it. The host lists it from Admit until it leaves.
+class OpenCall {
+ public:
+  virtual ~OpenCall() { Leave(); }
+
+ protected:
+  void Leave();
+
+ private:
+  friend class RpcHost;
+
+  virtual bool is_stream() const = 0;
+  // Finishes it in its handler's place.
+  virtual void Abort(absl::Status status) = 0;
+
+  RpcHost* listed_by_ = nullptr;
+};
+
 // Joins gRPC's completion queue to the event loop. Its thread only polls,
 // parses and posts; all else about a call happens on the loop.
 class RpcHost {
@@ -55,13 +76,19 @@ class RpcHost {
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
 
   // Each call passes here before its handler. An error is its answer.
-  absl::Status Admit(const grpc::ServerContext& context, RpcKind kind);
+  absl::Status Admit(OpenCall& call, RpcKind kind);
+  // Ends every call with a status that says why, and admits no more.
+  void EndCalls();
 
   // Counts what applications do, so that a shutdown can tell when they stop.
   void NoteActivity() { ++activity_; }
   uint64_t activity() const { return activity_; }
+  // Whether an application waits for the answer to a unary call.
+  bool answering() const;
 
  private:
+  friend class OpenCall;
+
   void Poll();
   void RunCompleted();
 
@@ -69,6 +96,8 @@ class RpcHost {
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::thread thread_;
   uint64_t activity_ = 0;
+  absl::flat_hash_set<OpenCall*> calls_;
+  bool ended_ = false;
 
   std::mutex mutex_;
   // Guarded by `mutex_`.

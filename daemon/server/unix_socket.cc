@@ -9,7 +9,6 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "daemon/base/text.h"
 
 namespace sidehare {
@@ -30,13 +29,6 @@ int TryToConnect(const std::string& path) {
 }
 
 }  // namespace
-
-std::optional<std::string> UnixSocketPath(const std::string& address) {
-  absl::string_view path = address;
-  if (!absl::ConsumePrefix(&path, "unix:")) return std::nullopt;
-  absl::ConsumePrefix(&path, "//");
-  return std::string(path);
-}
 
 absl::Status PrepareUnixSocket(const std::string& path) {
   namespace fs = std::filesystem;

@@ -1,15 +1,11 @@
 #ifndef SIDEHARE_DAEMON_SERVER_UNIX_SOCKET_H_
 #define SIDEHARE_DAEMON_SERVER_UNIX_SOCKET_H_
 
-#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
 
 namespace sidehare {
-
-// The path in a "unix:" address; empty for a TCP one.
-std::optional<std::string> UnixSocketPath(const std::string& address);
 
 // Makes the socket's folder, and makes sure that binding, which replaces what
 // is there, would replace nothing but a socket that nobody listens on.
