@@ -1,41 +1,55 @@
 import contextlib
+import os
 import secrets
+import sys
 
 import pytest
 
 from harness import Application, Broker, Daemon, Peer, Proxy
+from harness.cleaner import Cleaner, Remains
 
 
 @pytest.fixture(scope="session")
-def broker():
+def _cleaner():
+    cleaner = Cleaner()
+    yield cleaner
+    cleaner.sweep(wait=True)
+
+
+@pytest.fixture
+def _remains(request, _cleaner):
+    remains = Remains(request.node.nodeid, f"t{secrets.token_hex(5)}")
+    yield remains
+    _cleaner.add(remains)
+    _cleaner.sweep()
+
+
+@pytest.fixture(scope="session")
+def broker(_cleaner):
     """Shared by all tests of a process: never stop it, and name things with `unique`."""
     with Broker() as shared:
+        _cleaner.brokers.append(shared)
         yield shared
 
 
 @pytest.fixture(scope="session")
-def _spare_broker():
+def _spare_broker(_cleaner):
     with Broker() as spare:
+        _cleaner.brokers.append(spare)
         yield spare
 
 
 @pytest.fixture
-def own_broker(_spare_broker, namespace):
+def own_broker(_spare_broker):
     """A running broker that the test may kill, empty or alarm."""
     _spare_broker.start()
-    yield _spare_broker
-    if _spare_broker.running:
-        _spare_broker.delete_queues(namespace)
+    return _spare_broker
 
 
 @pytest.fixture
-def namespace(request):
+def namespace(_remains):
     """The test's own. Queues with it in their name are deleted afterwards."""
-    name = f"t{secrets.token_hex(5)}"
-    shared = request.getfixturevalue("broker") if "broker" in request.fixturenames else None
-    yield name
-    if shared:
-        shared.delete_queues(name)
+    return _remains.namespace
 
 
 @pytest.fixture
@@ -71,7 +85,7 @@ def proxy(broker):
 
 
 @pytest.fixture
-def start_daemon(namespace):
+def start_daemon(namespace, _remains):
     """start_daemon(config) runs a daemon until the test ends, and waits until it is ready.
 
     A dict gets the test's namespace; YAML text can use ${NAMESPACE}.
@@ -81,7 +95,8 @@ def start_daemon(namespace):
         if not isinstance(config, str):
             config = {"namespace": namespace, **config}
         daemon = Daemon(config, env={"NAMESPACE": namespace, **(env or {})}, **keywords)
-        daemons.callback(daemon.close)
+        _remains.daemons.append(daemon)
+        daemons.callback(daemon.begin_close)
         daemons.callback(lambda: print(daemon.log[-20000:]))
         daemon.start()
         return daemon.wait_ready() if ready else daemon
@@ -119,14 +134,10 @@ def proxied_daemon(broker, proxy, daemon_on):
 
 
 @pytest.fixture(params=["amqp", "memory"])
-def any_daemon(request, daemon_on, namespace):
+def any_daemon(request, daemon_on):
     """As `daemon_on`. The test runs once on the shared broker and once in memory."""
-    if request.param == "memory":
-        yield lambda **options: daemon_on("in-memory://", **options)
-        return
-    shared = request.getfixturevalue("broker")
-    yield lambda **options: daemon_on(shared.dsn(), **options)
-    shared.delete_queues(namespace)
+    dsn = "in-memory://" if request.param == "memory" else request.getfixturevalue("broker").dsn()
+    return lambda **options: daemon_on(dsn, **options)
 
 
 @pytest.fixture
@@ -143,3 +154,9 @@ def start_app(request, daemon_on, unique):
         return Application(unique(name), daemon)
 
     return start
+
+
+@pytest.fixture
+def python_env():
+    """The environment in which another Python process can import the harness."""
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}

@@ -45,6 +45,7 @@ class Daemon:
         self._log_path = self.folder / "log"
         self._log_path.touch()
         self._exit_seen = False
+        self._closing = False
         self.write_config(config)
         self._connect()
 
@@ -112,7 +113,10 @@ class Daemon:
     def stop(self) -> None:
         """Sends SIGTERM, and fails unless it then exits cleanly."""
         self.signal(signal.SIGTERM)
-        code = self.wait_exit()
+        self._wait_clean_exit()
+
+    def _wait_clean_exit(self) -> None:
+        code = self.wait_exit(2 * PATIENCE)
         assert code == 0, f"the daemon exited with {code}:\n{self.log[-4000:]}"
 
     def kill(self) -> None:
@@ -126,18 +130,23 @@ class Daemon:
         self.start()
 
     def _check_alive(self) -> None:
-        assert self.running or self._exit_seen, (
-            f"the daemon died with {self.process.returncode}:\n{self.log[-4000:]}"
-        )
+        if not self.running and not self._exit_seen:
+            raise AssertionError(f"the daemon died with {self.wait_exit()}:\n{self.log[-4000:]}")
+
+    def begin_close(self) -> None:
+        """Tells it to stop, and leaves the waiting to `close`. Fails if it has crashed."""
+        self.channel.close()
+        if self._process is not None and not self._closing:
+            self._closing = True
+            self._check_alive()
+            self.signal(signal.SIGTERM)
 
     def close(self) -> None:
         """Stops it. Fails if it crashed, now or earlier."""
-        self.channel.close()
         try:
-            if self.running:
-                self.stop()
-            elif self._process is not None:
-                self._check_alive()
+            self.begin_close()
+            if self._process is not None and not self._exit_seen:
+                self._wait_clean_exit()
         finally:
             if self.running:
                 self.kill()

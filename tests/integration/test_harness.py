@@ -30,9 +30,9 @@ def test_the_broker_listens_on_loopback_only(broker):
     assert {address.split(":")[0] for address in listening} <= loopback
 
 
-def test_a_killed_run_leaves_no_broker_process(tmp_path):
+def test_a_killed_run_leaves_no_broker_process(tmp_path, python_env):
     script = "import harness; b = harness.Broker(); b.start(); print(b.folder, flush=True); input()"
-    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": str(tmp_path)}
+    env = {**python_env, "TMPDIR": str(tmp_path)}
     pipe = subprocess.PIPE
     with subprocess.Popen([sys.executable, "-c", script], env=env, stdin=pipe, stdout=pipe) as run:
         folder = run.stdout.readline().decode().strip()
