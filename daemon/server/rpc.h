@@ -1,6 +1,8 @@
 #ifndef SIDEHARE_DAEMON_SERVER_RPC_H_
 #define SIDEHARE_DAEMON_SERVER_RPC_H_
 
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/unknown_field_set.h>
 #include <grpcpp/support/async_stream.h>
 #include <grpcpp/support/async_unary_call.h>
 
@@ -177,17 +179,21 @@ class BidiStream
   // One at a time. `next` gets OUT_OF_RANGE at the end of the requests, and
   // does not run once the call is over.
   void Read(DoneWith<Request> next) {
+    // gRPC reports the end and a failed parse alike. Only a parse clears this.
+    constexpr int kMark =
+        google::protobuf::FieldDescriptor::kFirstReservedNumber;
+    UnknownFields().AddVarint(kMark, 0);
     this->stream_.Read(
         &request_, read_.Then([this, self = this->shared_from_this(),
                                next = std::move(next)](bool ok) mutable {
           if (this->ended()) return;
           if (ok) return next(std::exchange(request_, {}));
-          // gRPC reports both alike, but a failed parse leaves a part behind.
-          next(request_.ByteSizeLong() == 0
+          next(!UnknownFields().empty() &&
+                       UnknownFields().field(0).number() == kMark
                    ? absl::OutOfRangeError("no more requests")
                    : absl::InvalidArgumentError(
                          "a request cannot be parsed: it has a string that is "
-                         "not UTF-8, or is nested too deep"));
+                         "not UTF-8, is nested too deep, or is no protobuf"));
         }));
   }
   bool reading() const { return read_.pending(); }
@@ -199,6 +205,10 @@ class BidiStream
   }
 
  private:
+  google::protobuf::UnknownFieldSet& UnknownFields() {
+    return *Request::GetReflection()->MutableUnknownFields(&request_);
+  }
+
   Request request_;
   Operation read_;
 };

@@ -68,6 +68,17 @@ def test_a_request_that_is_no_protobuf_fails_alone(start_daemon, method):
     assert daemon.publish(queue="q")
 
 
+def test_a_publish_stream_that_meets_bad_text_does_not_end_as_a_success(start_daemon):
+    call = start_daemon(MEMORY).channel.stream_stream("/sidehare.v1.MessagingService/PublishStream")
+    good = pb.PublishStreamRequest(messages=[{"queue": "name"}]).SerializeToString()
+
+    responses = call(iter([good, good.replace(b"name", b"nam\xff")]), timeout=PATIENCE)
+
+    assert next(responses) == b""
+    with fails_with("INVALID_ARGUMENT", "UTF-8"):
+        next(responses)
+
+
 def test_status_counts_what_happened(any_daemon, queue):
     daemon = any_daemon(queues={queue: {}})
     daemon.fill(3, queue=queue)
