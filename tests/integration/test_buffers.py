@@ -18,16 +18,16 @@ def numbered(count):
 def test_past_max_buffered_a_publish_is_refused_at_once(proxied_daemon, proxy, peer, queue):
     daemon = proxied_daemon(queues={queue: {}}, config=limits(max_buffered="1MiB"))
     proxy.refuse()
-    waiting = [daemon.publish_later(body, queue=queue) for body in numbered(10)]
-    wait_until(lambda: daemon.transport().unconfirmed == 10, "the buffer to fill")
+    waiting = [daemon.publish_later(body, queue=queue) for body in numbered(8)]
+    wait_until(lambda: daemon.transport().unconfirmed == 8, "the buffer to fill")
 
     with fails_with("RESOURCE_EXHAUSTED", "max_buffered"):
-        daemon.publish(bytes(100 * KIB), queue=queue)
+        daemon.publish(bytes(225 * KIB), queue=queue)
 
     proxy.resume()
     assert all(call.result() for call in waiting)
-    daemon.publish(bytes(100 * KIB), queue=queue)
-    assert peer.depth(queue) == 11
+    daemon.publish(bytes(225 * KIB), queue=queue)
+    assert peer.depth(queue) == 9
 
 
 def test_past_max_buffered_a_publish_stream_is_slowed(proxied_daemon, proxy, peer, queue):
@@ -101,8 +101,11 @@ def test_max_unsettled_loses_nothing_from_any_kind_of_queue(
     assert daemon.transport().reconnects == 0
 
 
-def test_max_unsettled_serves_an_exclusive_consumer(amqp_daemon, queue):
-    daemon = amqp_daemon(queues={queue: {}}, config=limits(max_unsettled="1MiB"))
+@pytest.mark.parametrize("auto_delete", [False, True])
+def test_max_unsettled_serves_an_exclusive_consumer(amqp_daemon, queue, auto_delete):
+    daemon = amqp_daemon(
+        queues={queue: {"auto_delete": auto_delete}}, config=limits(max_unsettled="1MiB")
+    )
     sent = numbered(30)
     for body in sent:
         daemon.publish(body, queue=queue)

@@ -82,6 +82,7 @@ def test_shutdown_ends_streams_and_returns_what_is_unsettled(amqp_daemon, peer, 
 
 @pytest.mark.parametrize("kind", ["classic", "quorum"])
 def test_a_deleted_queue_of_the_file_comes_back(amqp_daemon, peer, exchange, queue, kind):
+    """Declared again too soon, it would leave its consumer deaf."""
     daemon = amqp_daemon(
         exchange={"name": exchange}, queues={queue: {"type": kind, "binding_keys": ["key"]}}
     )
@@ -116,11 +117,11 @@ def test_a_channel_that_the_broker_closes_fails_alone(broker, amqp_daemon, queue
     neighbour = daemon.consume(unique("other"))
     daemon.publish(queue=unique("other"))
     held = neighbour.next()
-    with broker.setting("consumer_timeout", 300), broker.setting("channel_tick_interval", 100):
-        consumer = daemon.consume(queue)
-
-    daemon.publish(b"slow", queue=queue)
-    first, second = consumer.take(2)
+    with broker.setting("channel_tick_interval", 100):
+        with broker.setting("consumer_timeout", 300):
+            consumer = daemon.consume(queue)
+        daemon.publish(b"slow", queue=queue)
+        first, second = consumer.take(2)
 
     assert consumer.revoked == [first.delivery_id]
     assert (second.message.body, second.attempt, second.redelivered) == (b"slow", 1, True)

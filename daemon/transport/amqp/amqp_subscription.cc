@@ -204,8 +204,9 @@ void AmqpSubscription::OnChannelClosed(absl::Status why) {
 
 void AmqpSubscription::OnConsumerCancelled() {
   Interrupt(absl::UnavailableError(
-      absl::StrCat("the broker cancelled the consumer of queue ",
-                   Quoted(queue_), ", which may have been deleted")));
+                absl::StrCat("the broker cancelled the consumer of queue ",
+                             Quoted(queue_), ", which may have been deleted")),
+            kDeletionSettleTime);
 }
 
 void AmqpSubscription::Stop() {
@@ -226,9 +227,11 @@ void AmqpSubscription::Stop() {
   }
 }
 
-void AmqpSubscription::Interrupt(const absl::Status& why) {
+void AmqpSubscription::Interrupt(const absl::Status& why,
+                                 Duration least_pause) {
   Stop();
-  restart_.After(kRestartBackoff.After(++failures_), [this] { Start(); });
+  restart_.After(std::max(least_pause, kRestartBackoff.After(++failures_)),
+                 [this] { Start(); });
   subscriber_.OnInterrupted(why);
 }
 
@@ -293,6 +296,11 @@ void AmqpSubscription::ReviewPrefetch() {
 // A prefetch binds when its consumer starts. The new consumer comes first where
 // it can, since an auto-delete queue goes with its last one.
 void AmqpSubscription::Replace(uint32_t prefetch) {
+  const v1::Queue* const queue = context_.declarer.FindQueue(queue_);
+  if (options_.exclusive && queue != nullptr && queue->auto_delete()) {
+    // Neither order is possible, so it keeps its prefetch and skips more.
+    return ReturnSkipped();
+  }
   prefetch_ = prefetch;
   // Arrivals must not overtake skipped messages. Without any, none is turned
   // away.

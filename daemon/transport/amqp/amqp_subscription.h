@@ -65,7 +65,7 @@ class AmqpSubscription : public Subscription, private Channel::Listener {
   void OnDeclared();
   void Consume(Task live);
   void Stop();
-  void Interrupt(const absl::Status& why);
+  void Interrupt(const absl::Status& why, Duration least_pause = {});
   void SendAcks();
 
   size_t held() const { return window_.size() - skipped_.size(); }

@@ -111,7 +111,7 @@ bool Connection::writable() const {
 }
 
 absl::StatusOr<uint16_t> Connection::Attach(Channel& channel) {
-  if (channels_.size() >= channel_max_) {
+  if (!has_free_channel()) {
     return absl::ResourceExhaustedError(
         absl::StrCat("all ", channel_max_,
                      " channels that the broker allows a connection are in "
@@ -165,7 +165,9 @@ absl::Status Connection::OnMethod(uint16_t channel, amqp_method_number_t id,
   } else if (Channel* const target = Find(channel)) {
     target->OnMethod(id, method);
   } else if (id == AMQP_CHANNEL_CLOSE_OK_METHOD) {
+    const bool was_full = !has_free_channel();
     channels_.erase(channel);
+    if (was_full) events_.flow();
   }
   return absl::OkStatus();
 }
@@ -264,8 +266,12 @@ absl::Status Connection::LogIn(const amqp_connection_start_t& start) {
 
 absl::Status Connection::Tune(const amqp_connection_tune_t& offer) {
   if (offer.frame_max != 0) {
-    frame_max_ = std::clamp<size_t>(offer.frame_max, AMQP_FRAME_MIN_SIZE,
-                                    kMaxFrameBytes);
+    if (offer.frame_max < AMQP_FRAME_MIN_SIZE) {
+      return absl::UnavailableError(absl::StrCat(
+          "the broker offers frames of ", offer.frame_max,
+          " bytes; raise its frame_max to ", AMQP_FRAME_MIN_SIZE, " or more"));
+    }
+    frame_max_ = std::min<size_t>(offer.frame_max, kMaxFrameBytes);
   }
   channel_max_ =
       offer.channel_max == 0 ? kDefaultChannelMax : offer.channel_max;

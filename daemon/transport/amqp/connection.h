@@ -27,7 +27,8 @@ class Connection : private Socket::Listener, private FrameReader::Handler {
     Task opened;
     // Runs once, in a turn of its own, and may destroy the connection.
     Done closed;
-    // writable() may have become true, or blocked() has changed.
+    // writable() or has_free_channel() may have become true, or blocked() has
+    // changed.
     Task flow = [] {};
   };
 
@@ -43,6 +44,8 @@ class Connection : private Socket::Listener, private FrameReader::Handler {
   bool writable() const;
   // The broker's reason, while an alarm keeps it from reading this connection.
   const std::optional<std::string>& blocked() const { return blocked_; }
+  size_t channel_max() const { return channel_max_; }
+  bool has_free_channel() const { return channels_.size() < channel_max_; }
   size_t frame_max() const { return frame_max_; }
   // Empty where the broker takes the user from a certificate.
   const std::string& username() const { return address_.username; }

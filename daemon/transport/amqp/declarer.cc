@@ -25,6 +25,8 @@ struct Declarer::Step : Declaration {
   // way to ask.
   bool unverified = false;
   absl::Status status;
+  // For a queue that was there: if it is missing, it stays so until then.
+  TimePoint not_before;
 };
 
 class Declarer::Claim : public std::enable_shared_from_this<Claim> {
@@ -49,6 +51,7 @@ Declarer::Declarer(EventLoop& loop, const std::string& transport,
     : transport_(transport),
       calls_(calls),
       retry_(loop),
+      settling_(loop),
       pump_(loop, [this] { Pump(); }) {}
 
 void Declarer::OnUp() {
@@ -62,6 +65,7 @@ void Declarer::OnDown() {
   busy_ = false;
   connection_.Reset();
   retry_.Cancel();
+  settling_.Cancel();
   std::exchange(todo_, {}).clear();
   for (const auto& [number, claim] : claims_) {
     for (Step& step : claim->steps) step.queued = step.tried = false;
@@ -224,6 +228,11 @@ Declarer::Index& Declarer::IndexFor(const Step& step) {
 
 void Declarer::Enqueue(Step& step) {
   if (!up_ || std::exchange(step.queued, true)) return;
+  const bool was_there = step.tried && step.status.ok();
+  if (was_there && step.queue != nullptr && step.binding == nullptr &&
+      step.auto_setup()) {
+    step.not_before = Now() + kDeletionSettleTime;
+  }
   todo_.emplace_back(StepRef{step.claim->weak_from_this(), &step});
   pump_.Schedule();
 }
@@ -267,16 +276,29 @@ void Declarer::Pump() {
       continue;
     }
     busy_ = true;
-    calls_.Declare(
-        step, /*settle_for_existing=*/claim->kind != Kind::kOnce,
-        connection_.Guard([this, ref](absl::Status status) {
-          busy_ = false;
-          if (const std::shared_ptr<Claim> alive = ref.claim.lock()) {
-            Record(*ref.step, std::move(status));
-          }
-          Pump();
+    if (Now() >= step.not_before) return Declare(ref);
+    calls_.GetQueue(
+        step.name(), step.queue->exclusive(),
+        connection_.Guard([this, ref, not_before = step.not_before](
+                              const absl::StatusOr<QueueCounts>& found) {
+          if (!absl::IsNotFound(found.status())) return Declare(ref);
+          settling_.At(not_before, [this, ref] { Declare(ref); });
         }));
   }
+}
+
+void Declarer::Declare(const StepRef& ref) {
+  Done done = connection_.Guard([this, ref](absl::Status status) {
+    busy_ = false;
+    if (const std::shared_ptr<Claim> alive = ref.claim.lock()) {
+      Record(*ref.step, std::move(status));
+    }
+    Pump();
+  });
+  const std::shared_ptr<Claim> claim = ref.claim.lock();
+  if (claim == nullptr) return done(absl::OkStatus());
+  calls_.Declare(*ref.step, /*settle_for_existing=*/claim->kind != Kind::kOnce,
+                 std::move(done));
 }
 
 void Declarer::Record(Step& step, absl::Status status) {

@@ -15,6 +15,11 @@
 
 namespace sidehare::amqp {
 
+// How long a deleted queue is left missing. RabbitMQ first tries to move the
+// queue's consumers to a new one of its name. If it finds one, they are neither
+// cancelled nor delivered to, on whichever connection they are.
+inline constexpr Duration kDeletionSettleTime = std::chrono::milliseconds(300);
+
 // Keeps topology in place. Declares it one step at a time, again after each
 // reconnect, and retries on a timer the steps that the broker refuses.
 class Declarer {
@@ -84,6 +89,7 @@ class Declarer {
   void Enqueue(Step& step);
   void EnqueueWhere(absl::AnyInvocable<bool(Step&)> wanted);
   void Pump();
+  void Declare(const StepRef& ref);
   void Record(Step& step, absl::Status status);
 
   const std::string& transport_;
@@ -98,6 +104,7 @@ class Declarer {
   bool busy_ = false;
   uint32_t retries_ = 0;
   Timer retry_;
+  Timer settling_;
   DeferredTask pump_;
   Task on_healed_ = [] {};
   // Of the current connection.

@@ -106,11 +106,17 @@ void Publisher::HoldUntilDeclared(const std::string& exchange) {
 }
 
 void Publisher::OnLaneIdle() {
-  if (lanes_.size() > kMaxChannels) Resume();
+  if (lanes_.size() > ChannelLimit()) Resume();
+}
+
+size_t Publisher::ChannelLimit() const {
+  return std::min(kMaxChannels, connector_.publishing().channel_max());
 }
 
 bool Publisher::MakeRoomForChannel() {
-  if (lanes_.size() <= kMaxChannels) return true;
+  // A closed channel keeps its number until the broker has answered.
+  const bool has_number = connector_.publishing().has_free_channel();
+  if (lanes_.size() <= ChannelLimit()) return has_number;
   size_t channels = 0;
   PublishLane* idle = nullptr;
   for (const auto& [exchange, lane] : lanes_) {
@@ -118,9 +124,9 @@ bool Publisher::MakeRoomForChannel() {
     ++channels;
     if (lane->size() == 0) idle = lane.get();
   }
-  if (channels < kMaxChannels) return true;
+  if (channels < ChannelLimit()) return has_number;
   if (idle != nullptr) idle->CloseChannel();
-  return idle != nullptr;
+  return idle != nullptr && has_number;
 }
 
 std::vector<PublishLane*> Publisher::Lanes() const {

@@ -35,6 +35,8 @@ class Publisher : private PublishLane::Owner {
   void OnLaneIdle() override;
 
   void HoldUntilDeclared(const std::string& exchange);
+  // Only while up.
+  size_t ChannelLimit() const;
   bool MakeRoomForChannel();
   // Stays valid while callbacks add lanes.
   std::vector<PublishLane*> Lanes() const;
