@@ -6,7 +6,7 @@
 #include "absl/log/log_sink.h"
 #include "absl/log/log_sink_registry.h"
 #else
-#include <google/protobuf/stubs/logging.h>
+#include <google/protobuf/message_lite.h>
 #include <grpc/support/log.h>
 #endif
 
@@ -52,12 +52,14 @@ void CaptureLibraryLogs() {
     Report(line->message,
            absl::StartsWithIgnoreCase(line->message, "assertion failed"));
   });
+#if GOOGLE_PROTOBUF_VERSION < 4022000
   google::protobuf::SetLogHandler([](google::protobuf::LogLevel level,
                                      const char* /*file*/, int /*line*/,
                                      const std::string& message) {
     if (level < google::protobuf::LOGLEVEL_ERROR) return;
     Report(message, level == google::protobuf::LOGLEVEL_FATAL);
   });
+#endif
 }
 
 #endif

@@ -1,5 +1,6 @@
 """What guards the listeners: the socket's mode, TLS, client certificates and the token."""
 
+import json
 import re
 import stat
 import subprocess
@@ -241,6 +242,17 @@ def test_unusable_tls_files_stop_the_start(port, ca, tmp_path):
     ]:
         said = refusal(config(listen=[port.address], tls={**identity.options, key: str(path)}))
         assert re.search(f"cannot use server.tls.{key}: .*{cause}", said)
+
+
+def test_protobufs_complaints_are_lines_of_the_log(start_daemon):
+    daemon = start_daemon({**config(), "log": {"format": "json"}})
+    not_utf8 = pb.GetQueueRequest(queue="q").SerializeToString().replace(b"q", b"\xff")
+
+    with pytest.raises(grpc.RpcError):
+        daemon.channel.unary_unary("/sidehare.v1.AdminService/GetQueue")(not_utf8, timeout=PATIENCE)
+    daemon.stop()
+
+    assert any("UTF-8" in json.loads(line).get("error", "") for line in daemon.log.splitlines())
 
 
 def test_refusals_do_not_flood_the_log(serve, port, ca, token_file):
