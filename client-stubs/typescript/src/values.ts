@@ -79,11 +79,16 @@ export function decodeJson(bytes: Buffer): unknown {
 
 export function toDuration(ms: number | undefined): Duration | undefined {
   if (ms === undefined) return undefined;
+  if (!Number.isFinite(ms)) throw invalid("a duration must be a finite number of milliseconds");
   return { seconds: BigInt(Math.trunc(ms / 1000)), nanos: Math.trunc((ms % 1000) * 1e6) };
 }
 
 export function toTimestamp(time: Date | undefined): Timestamp | undefined {
-  return time && { seconds: BigInt(Math.floor(time.getTime() / 1000)), nanos: 0 };
+  if (time === undefined) return undefined;
+  if (!(time instanceof Date) || Number.isNaN(time.getTime())) {
+    throw invalid("a time must be a valid Date");
+  }
+  return { seconds: BigInt(Math.floor(time.getTime() / 1000)), nanos: 0 };
 }
 
 export function toMs({ seconds, nanos }: Duration | Timestamp): number {
