@@ -2,7 +2,8 @@
 # The types of the Python client. ruff.sh covers its style.
 source "$(dirname "$0")/../lib.sh"
 
-select_files '^client-stubs/python/' "$@"
+select_files '^(client-stubs|tests/bench/peers)/python/' "$@"
 need_python
 cd client-stubs/python || exit
-PYTHONPATH='' mypy --no-error-summary --cache-dir "$CACHE/mypy-client" src/sidehare
+PYTHONPATH='' mypy --no-error-summary --cache-dir "$CACHE/mypy-client" src/sidehare \
+  "$ROOT"/tests/bench/peers/python/*.py

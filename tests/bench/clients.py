@@ -8,8 +8,8 @@ from bench.transfer import consumer, publisher
 def client_scenarios(
     language: str, ours: Program, library: str, native: Program, count: int = 40_000
 ) -> list[Scenario]:
-    """LANGUAGE-publish and LANGUAGE-consume. `library` names the `native` program."""
-    return [
+    """LANGUAGE-publish and -consume, each also -singly. `library` names the `native` program."""
+    saturated = [
         Scenario(
             f"{language}-{mode}",
             f"Our client against {library}, at saturation",
@@ -26,3 +26,22 @@ def client_scenarios(
         )
         for mode, contestant in (("publish", publisher), ("consume", consumer))
     ]
+    singly = [
+        Scenario(
+            f"{language}-{mode}-singly",
+            f"Our client against {library}, with one {waiting} message at a time",
+            count // 20,
+            [contestant("sidehare", ours, 1, **limit), contestant(library, native, 1, **limit)],
+            [
+                ratio("app CPU", "app_cpu", "sidehare", library),
+                rates("sidehare", library),
+                total_cpu("sidehare", library),
+            ],
+            warm_up=1,
+        )
+        for mode, contestant, waiting, limit in (
+            ("publish", publisher, "unconfirmed", {"window": 1}),
+            ("consume", consumer, "unacked", {"prefetch": 1}),
+        )
+    ]
+    return saturated + singly
