@@ -27,6 +27,8 @@ std::string Escaped(absl::string_view text) {
     } else {
       absl::StrAppend(&result, "#", static_cast<int>(byte), ";");
     }
+    // It finds $$formulas$$ even in entities, unless a word joiner parts them.
+    if (byte == '$') result += "#8288;";
   }
   return result;
 }

@@ -120,8 +120,10 @@ def test_the_permissions_cover_reactive_commons(restricted, broker, namespace):
         ("query", ["query", "app"]),
     ]:
         reply = ["--reply", "2"] if kind == "query" else []
-        with receiving(daemon, "listen", kind, kind, "-n1", "--body", *reply) as listener:
-            with background(daemon, *send, kind, "1") as sender:
-                assert listener.stdout.read() == b"1\n"
-                assert sender.wait() == 0
+        with (
+            receiving(daemon, "listen", kind, kind, "-n1", "--body", *reply) as listener,
+            background(daemon, *send, kind, "1") as sender,
+        ):
+            assert listener.stdout.read() == b"1\n"
+            assert sender.wait() == 0
     assert f"refused for user '{namespace}'" not in broker.log

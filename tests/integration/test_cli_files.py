@@ -88,6 +88,12 @@ def test_names_stay_text_in_a_graph(on_file):
     assert shown == ["main", *[name.replace("\x1b", r"\u001b")] * 4]
 
 
+def test_dollars_in_a_graph_begin_no_formula(on_file):
+    graph = output(on_file("graph", one_transport(queues={"$$$$x$$$$": {}})))
+    assert graph.count("#36;") == 4
+    assert "#36;#36;" not in graph
+
+
 def test_definitions_hold_the_helper_queues_and_no_password(on_file):
     queues = {"jobs": {}, "log": {"type": "stream"}, "mine": {"exclusive": True}}
     result = on_file("definitions", one_transport(queues=queues))
