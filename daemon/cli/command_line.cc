@@ -86,6 +86,8 @@ class CommandLine {
     definitions.Config();
     definitions.Text("--transport", "NAME", given_.definitions.transport,
                      "With several brokers: one transport of the one to print");
+    definitions.Repeated("--event", "NAME", given_.definitions.events,
+                         "Bind this Reactive Commons event. Repeatable");
     definitions
         ->add_flag_callback(
             "--no-permissions",

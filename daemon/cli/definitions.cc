@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
+#include "daemon/cli/file_topology.h"
 #include "daemon/cli/io.h"
 #include "daemon/cli/needs.h"
 #include "sidehare/json.h"
@@ -78,6 +79,15 @@ absl::StatusOr<std::string> UserOf(const TransportConfig& transport,
   return std::string(absl::StripAsciiWhitespace(WithoutBom(*text)));
 }
 
+v1::Topology EventBindings(const ReactiveCommonsConfig& config,
+                           const std::vector<std::string>& names) {
+  v1::Topology topology =
+      ListenTopology(config, v1::PATTERN_KIND_EVENT,
+                     PatternQueueName(config, v1::PATTERN_KIND_EVENT), names);
+  NormalizeTopology(/*auto_setup=*/true, topology);
+  return topology;
+}
+
 class Document {
  public:
   void Add(const std::string& vhost, const v1::Topology& topology,
@@ -122,6 +132,8 @@ class Document {
         " must exist before the import, which replaces its permissions in ",
         "virtual host ", Quoted(vhost)));
   }
+
+  void AddNote(std::string note) { notes_.insert(std::move(note)); }
 
   Definitions Finish() {
     for (const json& binding : json_["bindings"]) {
@@ -183,11 +195,27 @@ absl::StatusOr<Definitions> BuildDefinitions(
     const Config& config, const DefinitionsOptions& options) {
   ASSIGN_OR_RETURN(const Transports transports,
                    OnOneBroker(config, options.transport));
+  if (!options.events.empty() &&
+      std::ranges::none_of(transports, [&](const TransportConfig* transport) {
+        return CarriesPatterns(config, *transport);
+      })) {
+    return absl::InvalidArgumentError(
+        "--event needs a reactive_commons section that uses this broker");
+  }
   Document document;
   // By virtual host and user.
   std::map<std::pair<std::string, std::string>, Permissions> permissions;
   for (const TransportConfig* transport : transports) {
-    const v1::Topology topology = NeededTopology(config, *transport);
+    v1::Topology topology = NeededTopology(config, *transport);
+    if (CarriesPatterns(config, *transport)) {
+      topology.MergeFrom(
+          EventBindings(*config.reactive_commons, options.events));
+      if (!transport->auto_setup && options.events.empty()) {
+        document.AddNote(
+            "with auto_setup off the daemon binds no events; give --event for "
+            "each one that the application listens for");
+      }
+    }
     for (const BrokerAddress& address : transport->connection.addresses) {
       document.Add(address.vhost, topology, transport->auto_setup);
       if (!options.permissions) continue;

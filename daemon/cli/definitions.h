@@ -15,6 +15,8 @@ struct DefinitionsOptions {
   // If empty: each transport's own.
   std::string user;
   bool permissions = true;
+  // The names or patterns of the events that the application listens for.
+  std::vector<std::string> events;
 };
 
 struct Definitions {

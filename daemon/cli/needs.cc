@@ -92,7 +92,7 @@ void AllowPrivateQueues(absl::string_view prefix, Permissions& permissions) {
 void AllowPatterns(const ReactiveCommonsConfig& config, bool auto_setup,
                    Permissions& permissions) {
   AllowPrivateQueues(config.app_name + ".notification.", permissions);
-  AllowPrivateQueues(config.app_name + ".replies.", permissions);
+  AllowPrivateQueues(ReplyQueuePrefix(config), permissions);
   // Listen binds event names.
   if (auto_setup) {
     permissions.write.Add(PatternQueueName(config, v1::PATTERN_KIND_EVENT));

@@ -38,7 +38,7 @@ def restricted(request, broker, namespace, start_daemon, tmp_path):
     auto_setup = request.param
     dsn = broker.dsn(namespace, "secret", namespace)
 
-    def start(failure_options=None, **keys):
+    def start(failure_options=None, arguments=(), **keys):
         transports = {"main": {"dsn": dsn, "options": {**OPTIONS, "auto_setup": auto_setup}}}
         if failure_options is not None:
             options = {**failure_options, "auto_setup": auto_setup}
@@ -46,7 +46,9 @@ def restricted(request, broker, namespace, start_daemon, tmp_path):
             keys["failure_transport"] = "failed"
         config = {"namespace": "ns", "transports": transports, "default_transport": "main", **keys}
         (tmp_path / "file.yaml").write_text(yaml.safe_dump(config))
-        definitions = json.loads(output(run("definitions", "-c", tmp_path / "file.yaml")))
+        definitions = json.loads(
+            output(run("definitions", "-c", tmp_path / "file.yaml", *arguments))
+        )
         if auto_setup:
             # The permissions must be enough for the daemon to declare the rest.
             definitions |= {"exchanges": [], "queues": [], "bindings": []}
@@ -112,7 +114,9 @@ def test_the_permissions_are_enough_and_no_more(restricted, broker, namespace, f
 
 
 def test_the_permissions_cover_reactive_commons(restricted, broker, namespace):
-    daemon = restricted(reactive_commons={"app_name": "app", "dlq_retry": True})
+    daemon = restricted(
+        arguments=["--event", "event"], reactive_commons={"app_name": "app", "dlq_retry": True}
+    )
     for kind, send in [
         ("event", ["emit"]),
         ("notification", ["notify"]),

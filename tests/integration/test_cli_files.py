@@ -136,6 +136,13 @@ def test_with_several_brokers_one_is_chosen_and_parking_follows_the_failure_tran
     assert parked_queues("failed") == {("graves", "jobs.parked"), ("graves", "sidehare.parked")}
 
 
+def test_event_bindings_are_asked_for_when_the_daemon_will_make_none(on_file):
+    config = one_transport(auto_setup=False)
+    assert "reactive_commons" in error(on_file("definitions", config, "--event", "user.*"))
+    config["reactive_commons"] = {"app_name": "app"}
+    assert b"--event" in on_file("definitions", config).stderr
+
+
 def test_the_user_can_be_named_or_left_out(on_file, tmp_path):
     def users(*options):
         definitions = json.loads(output(on_file("definitions", config, *options)))
