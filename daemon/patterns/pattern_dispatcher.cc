@@ -1,6 +1,5 @@
 #include "daemon/patterns/pattern_dispatcher.h"
 
-#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -31,29 +30,27 @@ PatternDispatcher::PatternDispatcher(const PatternContext& context,
       kind_(kind),
       failures_(context, kind, *this),
       sweep_(context.bus.loop()),
-      resize_(context.bus.loop(), [this] {
-        if (accepts_consumers()) {
-          subscription().SetPrefetch(listeners_.Prefetch());
-        }
+      adjust_(context.bus.loop(), [this] {
+        if (!accepts_consumers()) return;
+        subscription().SetPrefetch(listeners_.Prefetch());
+        Bind();
       }) {}
 
 void PatternDispatcher::AddListener(Consumer& consumer,
                                     std::vector<std::string> names) {
   listeners_.Add(consumer, std::move(names));
-  resize_.Schedule();
+  adjust_.Schedule();
   // The first stream's names are bound as the subscription starts.
   if (kind_ != v1::PATTERN_KIND_EVENT || consumers().size() == 1) {
     return consumer.Announce();
   }
-  unbound_.push_back(&consumer);
-  BindNext();
+  unbound_.push_back(consumer.id());
 }
 
 void PatternDispatcher::OnDetached(Consumer& consumer) {
   listeners_.Remove(consumer);
-  std::erase(unbound_, &consumer);
-  if (binding_ == &consumer) binding_ = nullptr;
-  resize_.Schedule();
+  std::erase(unbound_, consumer.id());
+  adjust_.Schedule();
 }
 
 SubscriptionPlan PatternDispatcher::Plan(uint64_t connection) {
@@ -62,7 +59,6 @@ SubscriptionPlan PatternDispatcher::Plan(uint64_t connection) {
   }
   absl::btree_set<std::string> names;
   for (Consumer* consumer : consumers()) {
-    if (std::ranges::count(unbound_, consumer) > 0) continue;
     const std::vector<std::string>& own = listeners_.NamesOf(*consumer);
     names.insert(own.begin(), own.end());
   }
@@ -73,33 +69,24 @@ SubscriptionPlan PatternDispatcher::Plan(uint64_t connection) {
 
 void PatternDispatcher::OnLive(const std::string& queue) {
   Dispatcher::OnLive(queue);
-  BindNext();
+  Bind();
 }
 
-void PatternDispatcher::BindNext() {
-  if (binding_ || unbound_.empty() || !problem().empty()) return;
-  binding_ = unbound_.front();
-  unbound_.pop_front();
-  subscription().Redeclare(
-      lifetime_.Guard([this](const absl::Status& status) { OnBound(status); }));
-}
-
-void PatternDispatcher::OnBound(const absl::Status& status) {
-  Consumer* const consumer = std::exchange(binding_, {}).value_or(nullptr);
-  if (consumer != nullptr) {
-    if (status.ok()) {
-      consumer->Announce();
-    } else if (absl::IsUnavailable(status)) {
-      unbound_.push_front(consumer);
-    } else {
-      consumer->End(status);
-      // Or the transport would keep trying the refused names.
-      if (accepts_consumers()) {
-        subscription().Redeclare([](const absl::Status&) {});
-      }
-    }
-  }
-  bus().loop().Post(lifetime_.Guard([this] { BindNext(); }));
+void PatternDispatcher::Bind() {
+  if (unbound_.empty() || !problem().empty()) return;
+  subscription().Redeclare(lifetime_.Guard(
+      [this, ids = std::exchange(unbound_, {})](const absl::Status& status) {
+        if (absl::IsUnavailable(status)) {
+          unbound_.insert(unbound_.end(), ids.begin(), ids.end());
+          return;
+        }
+        // A refusal is the transport's to report and to try again, as it is for
+        // the first stream.
+        for (const std::string& id : ids) {
+          const auto found = bus().consumers().find(id);
+          if (found != bus().consumers().end()) found->second->Announce();
+        }
+      }));
 }
 
 void PatternDispatcher::Route(WorkPtr work) {

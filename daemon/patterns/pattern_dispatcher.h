@@ -2,7 +2,6 @@
 #define SIDEHARE_DAEMON_PATTERNS_PATTERN_DISPATCHER_H_
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,8 +39,7 @@ class PatternDispatcher : public Dispatcher {
   void OnDetached(Consumer& consumer) override;
   void Route(WorkPtr work) override;
 
-  void BindNext();
-  void OnBound(const absl::Status& status);
+  void Bind();
   // What is `overdue` has stood in line for a full stream, and may not again.
   void Assign(WorkPtr work, bool overdue);
   void ArmSweep();
@@ -53,13 +51,11 @@ class PatternDispatcher : public Dispatcher {
   ListenerTable listeners_;
   std::optional<uint64_t> connection_;
   std::string planned_queue_;
-  // Streams whose names are not bound yet. They go one at a time, so that a
-  // refusal ends only the stream that caused it.
-  std::deque<Consumer*> unbound_;
-  // Set during a declaration; null if that is for no stream, or it has left.
-  std::optional<Consumer*> binding_;
+  // The ids of the streams whose names are still to be bound.
+  std::vector<std::string> unbound_;
   Timer sweep_;
-  DeferredTask resize_;
+  // Follows a change of the streams.
+  DeferredTask adjust_;
   Lifetime lifetime_;
 };
 

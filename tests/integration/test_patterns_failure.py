@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import fails_with, pb, wait_until
+from harness import Application, fails_with, pb, wait_until
 
 VECTORS = json.loads((Path(__file__).parents[1] / "unit/patterns/vectors.json").read_text())
 JSON = "application/json"
@@ -236,3 +236,13 @@ def test_a_caller_hears_when_its_query_is_given_up(start_app):
     stream.nack(stream.next(), reason="out of stock")
     with fails_with("UNKNOWN", "out of stock"):
         asked.result()
+
+
+def test_a_delivery_held_past_the_ack_timeout_is_a_failed_attempt(daemon_on):
+    section = {"reactive_commons": {"app_name": "app", "retry_delay": "50ms"}}
+    app = Application("app", daemon_on("in-memory://", ack_timeout="100ms", config=section))
+    stream = app.listen("command", "do")
+    app.command("app", "do")
+    first, second = stream.take(2)
+    assert first.delivery_id in stream.revoked
+    assert second.attempt == 2

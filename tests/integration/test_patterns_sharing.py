@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import fails_with, wait_until
+from harness import wait_until
 
 
 @pytest.fixture(params=["classic", "quorum", "memory"])
@@ -111,7 +111,7 @@ def test_what_no_stream_takes_is_parked_after_the_timeout(start_app, name, reaso
     assert stream.next().envelope.id == sent
 
 
-def test_a_refused_binding_ends_only_the_stream_that_asked_for_it(broker, start_app, unique):
+def test_a_refused_binding_is_reported_and_disturbs_no_other_stream(broker, start_app, unique):
     user = unique("user")
     broker.add_user(user, "secret")
     broker.eval(
@@ -120,10 +120,9 @@ def test_a_refused_binding_ends_only_the_stream_that_asked_for_it(broker, start_
     )
     app = start_app(dsn=broker.dsn(user, "secret"))
     allowed = app.listen("event", unique("allowed"))
-    with fails_with("PERMISSION_DENIED"):
-        app.listen("event", unique("forbidden"))
+    app.listen("event", unique("forbidden"))
+    app.daemon.wait_problem(unique("forbidden"), "ACCESS_REFUSED")
     also = app.listen("event", unique("also.allowed"))
     for stream, name in ((allowed, "allowed"), (also, "also.allowed")):
         sent = app.emit(unique(name))
         assert stream.next().envelope.id == sent
-    assert not app.daemon.transport().problems

@@ -14,7 +14,7 @@ MODULES = HERE.parents[1] / "build/interop/node_modules"
 
 
 class JavaScriptApp:
-    """Drives peer.cjs, which ends with its input."""
+    """Drives peer.mjs, which ends with its input."""
 
     def __init__(self, name, process):
         self.name = name
@@ -35,7 +35,7 @@ def js(broker, unique):
         pytest.skip("needs node, and the library that scripts/test.d/50-interop.sh installs")
     name = unique("js")
     with subprocess.Popen(
-        ["node", HERE / "peer.cjs", broker.dsn(), name, unique("ping"), unique("pong.dlq")],
+        ["node", HERE / "peer.mjs", broker.dsn(), name, unique("ping"), unique("pong.dlq")],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         encoding="utf-8",

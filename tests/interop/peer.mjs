@@ -1,11 +1,16 @@
 // An application built on the Reactive Commons JavaScript library.
 //
-//   node peer.cjs DSN APP EVENT_NAME...
+//   node peer.mjs DSN APP EVENT_NAME...
 //
 // It sends what each JSON line of its input asks for, and prints a JSON line for
 // each message that it handles and each reply that it gets.
-const readline = require("node:readline");
-const library = require("@reactive-commons/messaging");
+import console from "node:console";
+import { createRequire } from "node:module";
+import process from "node:process";
+import readline from "node:readline";
+
+// Unlike import, require looks in NODE_PATH.
+const library = createRequire(import.meta.url)("@reactive-commons/messaging");
 
 const [dsn, appName, ...eventNames] = process.argv.slice(2);
 
