@@ -126,3 +126,12 @@ def test_a_refused_binding_is_reported_and_disturbs_no_other_stream(broker, star
     for stream, name in ((allowed, "allowed"), (also, "also.allowed")):
         sent = app.emit(unique(name))
         assert stream.next().envelope.id == sent
+
+
+def test_streams_that_come_and_go_quickly_do_not_break_the_connection(start_app, peer):
+    app = start_app()
+    for _ in range(30):
+        for stream in [app.listen("command", "do", prefetch=2) for _ in range(4)]:
+            stream.cancel()
+    wait_until(lambda: peer.consumers(app.name) == 0)
+    assert app.daemon.transport().reconnects == 0

@@ -5,9 +5,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from integration.conftest import broker, daemon_on, namespace, start_app, start_daemon, unique
-
-__all__ = ["broker", "daemon_on", "namespace", "start_app", "start_daemon", "unique"]
 
 HERE = Path(__file__).parent
 MODULES = HERE.parents[1] / "build/interop/node_modules"

@@ -75,6 +75,10 @@ void AmqpSubscription::Cancel() {
   restart_.Cancel();
   review_.Cancel();
   if (state_ != State::kLive) return Stop();
+  if (!swapping_) CancelAtBroker();
+}
+
+void AmqpSubscription::CancelAtBroker() {
   channel_->Call(CancelConsumer(consumer_tag_),
                  [this](QueueCounts) { ReturnSkipped(); });
 }
@@ -94,15 +98,9 @@ void AmqpSubscription::Redeclare(Done done) {
 }
 
 void AmqpSubscription::SetPrefetch(uint32_t prefetch) {
-  // One that the budget has lowered grows again by itself.
-  const bool lowered = prefetch_ < options_.prefetch;
-  options_.prefetch = prefetch;
-  if (lowered ? prefetch >= prefetch_ : prefetch == prefetch_) return;
-  if (channel_ == nullptr || cancelled_) {
-    prefetch_ = prefetch;
-  } else {
-    Replace(prefetch);
-  }
+  if (std::exchange(options_.prefetch, prefetch) == prefetch) return;
+  resized_ = true;
+  if (state_ == State::kLive && !cancelled_) ReviewPrefetch();
 }
 
 void AmqpSubscription::Start() {
@@ -149,6 +147,7 @@ void AmqpSubscription::OnDeclared() {
   auto channel = Channel::Open(context_.connector.consuming(), *this);
   if (!channel.ok()) return Interrupt(channel.status());
   channel_ = *std::move(channel);
+  if (std::exchange(resized_, false)) prefetch_ = options_.prefetch;
   state_ = State::kStarting;
   consumer_tag_ = options_.consumer_tag.empty()
                       ? absl::StrCat("sidehare-", NewShortId())
@@ -216,7 +215,7 @@ void AmqpSubscription::Stop() {
   window_ = {};
   tag_base_ = last_tag_;
   skipped_.clear();
-  replacing_ = false;
+  replacing_ = swapping_ = false;
   if (stream_) stream_->Rewind();
   review_.Cancel();
   attempt_.Reset();
@@ -274,6 +273,11 @@ void AmqpSubscription::OnContent(Inbound inbound) {
 }
 
 void AmqpSubscription::ReviewPrefetch() {
+  if (swapping_) return;
+  if (skipped_.empty() && std::exchange(resized_, false) &&
+      prefetch_ != options_.prefetch) {
+    return Replace(options_.prefetch);
+  }
   const ByteBudget& budget = context_.unsettled;
   const auto fitting = static_cast<uint32_t>(
       std::clamp<size_t>(budget.available() / 2 / std::max<size_t>(largest_, 1),
@@ -305,6 +309,7 @@ void AmqpSubscription::Replace(uint32_t prefetch) {
   // Arrivals must not overtake skipped messages. Without any, none is turned
   // away.
   replacing_ = !skipped_.empty();
+  swapping_ = true;
   largest_ = 0;
   const bool old_one_first = options_.exclusive || stream_;
   const Method cancel_old = CancelConsumer(consumer_tag_);
@@ -316,10 +321,15 @@ void AmqpSubscription::Replace(uint32_t prefetch) {
   channel_->Call(cancel_old, [this, old_one_first](QueueCounts) {
     ReturnSkipped();
     replacing_ = false;
-    if (cancelled_) return;
-    if (old_one_first) Consume([] {});
-    ReviewPrefetch();
+    if (!old_one_first) return OnReplaced();
+    if (!cancelled_) Consume([this] { OnReplaced(); });
   });
+}
+
+void AmqpSubscription::OnReplaced() {
+  swapping_ = false;
+  if (cancelled_) return CancelAtBroker();
+  ReviewPrefetch();
 }
 
 void AmqpSubscription::ReturnSkipped() {

@@ -71,6 +71,8 @@ class AmqpSubscription : public Subscription, private Channel::Listener {
   size_t held() const { return window_.size() - skipped_.size(); }
   void ReviewPrefetch();
   void Replace(uint32_t prefetch);
+  void OnReplaced();
+  void CancelAtBroker();
   void ReturnSkipped();
 
   const Context context_;
@@ -98,6 +100,11 @@ class AmqpSubscription : public Subscription, private Channel::Listener {
   uint32_t prefetch_;
   std::vector<uint64_t> skipped_;
   bool replacing_ = false;
+  // Until a replacement has been confirmed, it must not be cancelled: RabbitMQ
+  // 3.10 would close the connection with INTERNAL_ERROR.
+  bool swapping_ = false;
+  // SetPrefetch has not taken effect yet.
+  bool resized_ = false;
   // The largest delivery since the prefetch was last reviewed.
   size_t largest_ = 0;
 
