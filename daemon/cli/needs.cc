@@ -135,6 +135,10 @@ void AddNeededPermissions(const Config& config,
   permissions.write.Add("");
   permissions.write.Add(transport.default_exchange);
   AllowPrivateQueues(kGeneratedQueuePrefix, permissions);
+  // CopyStore makes and deletes this one after declaring a helper queue.
+  if (transport.auto_setup) {
+    permissions.configure.Add(WaitQueueName(config.name_space, 0));
+  }
   if (CarriesPatterns(config, transport)) {
     AllowPatterns(*config.reactive_commons, transport.auto_setup, permissions);
   }

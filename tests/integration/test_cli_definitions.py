@@ -32,6 +32,10 @@ OPTIONS = {
 }
 
 
+def refusals(broker, user):
+    return [line for line in broker.log.splitlines() if f"refused for user '{user}'" in line]
+
+
 @pytest.fixture(params=[False, True], ids=["auto_setup off", "auto_setup on"])
 def restricted(request, broker, namespace, start_daemon, tmp_path):
     """restricted(**top_level_keys) is a daemon in a new virtual host, with a user of its own."""
@@ -102,7 +106,7 @@ def test_the_permissions_are_enough_and_no_more(restricted, broker, namespace, f
         assert caller.stdout.read() == b"pong"
     server.cancel()
     assert list(daemon.transport("main").problems) == []
-    assert f"refused for user '{namespace}'" not in broker.log
+    assert refusals(broker, namespace) == []
 
     with contextlib.closing(Peer(broker.dsn(namespace, "secret", namespace))) as user:
         for forbidden in (
@@ -130,4 +134,4 @@ def test_the_permissions_cover_reactive_commons(restricted, broker, namespace):
         ):
             assert listener.stdout.read() == b"1\n"
             assert sender.wait() == 0
-    assert f"refused for user '{namespace}'" not in broker.log
+    assert refusals(broker, namespace) == []
