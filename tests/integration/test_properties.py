@@ -219,6 +219,19 @@ def test_headers_over_a_small_frame_size_come_in_but_cannot_go_out(
     assert daemon.transport().reconnects == 0
 
 
+def test_headers_that_the_broker_grows_past_a_frame_are_delivered(daemon, peer, queue, unique):
+    to_queue = {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": queue}
+    expiring = peer.declare(unique("expiring"), {**to_queue, "x-message-ttl": 0})
+    large = "x" * (FRAME_PAYLOAD - 50)
+
+    peer.publish(expiring, headers={"large": large})
+
+    headers = daemon.consume(queue).next().message.headers
+    assert headers["large"].string_value == large
+    assert "x-death" in headers
+    assert daemon.transport().reconnects == 0
+
+
 def test_what_amqp_cannot_carry_is_refused_before_it_closes_anything(daemon, peer, queue):
     long = "é" * 128
     bad_headers = [
