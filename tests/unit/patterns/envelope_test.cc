@@ -44,7 +44,7 @@ std::string Refusal(v1::PatternKind kind, v1::Envelope envelope) {
 absl::StatusOr<v1::Envelope> Read(v1::PatternKind kind, v1::Message message,
                                   const std::string& routing_key = "key") {
   v1::Incoming incoming;
-  const absl::Status status =
+  absl::Status status =
       ReadEnvelope(kind, routing_key, message, message.body(), incoming);
   if (!status.ok()) return status;
   return incoming.envelope();

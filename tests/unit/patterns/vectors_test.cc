@@ -114,11 +114,11 @@ v1::Incoming Read(const Json& vector) {
 }
 
 void ExpectSameOnTheWire(const v1::Message& ours, const Json& vector) {
-  EXPECT_EQ(ours.body(), vector["body"]);
-  EXPECT_EQ(ours.content_type(), vector["properties"]["content_type"]);
+  EXPECT_EQ(Json(ours.body()), vector["body"]);
+  EXPECT_EQ(Json(ours.content_type()), vector["properties"]["content_type"]);
   EXPECT_EQ(ours.content_encoding(),
             ours.content_type() == "text/csv" ? "" : "UTF-8");
-  EXPECT_EQ(ours.app_id(), vector["properties"]["app_id"]);
+  EXPECT_EQ(Json(ours.app_id()), vector["properties"]["app_id"]);
   EXPECT_EQ(ours.message_id().size(), 36);
   EXPECT_GT(ours.timestamp().seconds(), 1'700'000'000);
   EXPECT_LE(ours.timestamp().seconds(), UnixMillisNow() / 1000);
@@ -145,12 +145,12 @@ TEST_P(MessageVector, IsRead) {
   const Json& expect = GetParam()["expect"];
   const v1::Incoming incoming = Read(GetParam());
   const v1::Envelope& envelope = incoming.envelope();
-  EXPECT_EQ(envelope.name(), expect["name"]);
-  EXPECT_EQ(envelope.id(),
+  EXPECT_EQ(Json(envelope.name()), expect["name"]);
+  EXPECT_EQ(Json(envelope.id()),
             expect.value("id", GetParam()["properties"]["message_id"]));
-  EXPECT_EQ(incoming.source(), GetParam()["properties"]["app_id"]);
+  EXPECT_EQ(Json(incoming.source()), GetParam()["properties"]["app_id"]);
   const std::vector<std::string> forms = {"envelope", "cloudevent", "raw"};
-  EXPECT_EQ(forms.at(envelope.format()), expect["form"]);
+  EXPECT_EQ(Json(forms.at(envelope.format())), expect["form"]);
 
   const std::string body = GetParam()["body"];
   if (expect["form"] == "envelope") {
@@ -195,7 +195,7 @@ TEST_P(DiscardVector, IsMadeFromItsOriginal) {
                        (*original)["routing_key"].get<std::string>(),
                        ToMessage(*original))
           .value_or(DiscardEvent());
-  EXPECT_EQ(event.name, GetParam()["routing_key"]);
+  EXPECT_EQ(Json(event.name), GetParam()["routing_key"]);
   EXPECT_FALSE(event.message.transient());
   ExpectSameOnTheWire(event.message, GetParam());
 }
@@ -225,7 +225,7 @@ TEST_P(ReplyVector, IsReadAndWrittenAlike) {
     EXPECT_EQ(result.status(), absl::UnknownError(error));
     ours = WriteErrorReply(app, address, error);
   } else {
-    EXPECT_EQ(result.value(),
+    EXPECT_EQ(Json(result.value()),
               expect["outcome"] == "empty" ? Json("") : GetParam()["body"]);
     ours.set_body(*result);
     ours.set_content_type(ToMessage(GetParam()).content_type());
