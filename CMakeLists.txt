@@ -16,6 +16,7 @@ pkg_check_modules(rabbitmq REQUIRED IMPORTED_TARGET librabbitmq)
 add_subdirectory(proto)
 add_subdirectory(client-stubs/cpp)
 add_subdirectory(daemon)
+include(cmake/install.cmake)
 
 if(SIDEHARE_BUILD_TESTS)
   enable_testing()

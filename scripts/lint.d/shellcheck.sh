@@ -2,5 +2,5 @@
 # Shell scripts.
 source "$(dirname "$0")/../lib.sh"
 
-select_files '\.sh$|^dev$|^\.ci/run$' "$@"
+select_files '\.sh$|^dev$|^deploy/debian/(pre|post)|^\.ci/run$' "$@"
 shellcheck "${files[@]}"
