@@ -6,9 +6,10 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from chroot import dockerfile
-from chroot.job import main_job, require
-from chroot.root import Root, copy, debootstrap, host_ccache, output, remove, say
+from scripts.chroot import dockerfile
+from scripts.chroot.job import main_job, require
+from scripts.chroot.root import Root, copy, debootstrap, host_ccache, output, remove, say
+
 from harness.daemon import ROOT
 
 Debian = Callable[[str], Root]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from chroot.root import Root, copy, host_ccache, remove, say
+from scripts.chroot.root import Root, copy, host_ccache, remove, say
 
 BASE = "debian:12-slim"
 CCACHE_MOUNT = "--mount=type=cache,target=/root/.cache/ccache"

@@ -5,4 +5,4 @@ source "$(dirname "$0")/../lib.sh"
 ((EUID == 0)) || die "only root can make a chroot; run: sudo ./dev chroot $*"
 need_packages test chroot
 need_python
-PYTHONPATH+=:$ROOT/scripts exec python -m chroot "$@"
+exec python -m scripts.chroot "$@"
