@@ -198,8 +198,8 @@ void ReadConsumerKeys(Section& keys, TransportKind kind,
       "` in rabbitmq.conf (or, from 3.12, a consumer-timeout policy)"));
 }
 
-Field ReadRetryKey(Section& keys, RetryStrategy& retry) {
-  Field field =
+void ReadRetryKey(Section& keys, RetryStrategy& retry) {
+  const Field field =
       keys.Key("retry_strategy", "What happens to a message that fails.");
   Section strategy(field);
   strategy.Key("max_retries", "How many attempts follow the first.")
@@ -211,7 +211,6 @@ Field ReadRetryKey(Section& keys, RetryStrategy& retry) {
            "discard sends it to the queue's dead-letter exchange, if any.")
       .Choice(end, {"park", "discard"});
   retry.discard_when_exhausted = end == "discard";
-  return field;
 }
 
 void ReadTransport(const Field& field, const TransportContext& context,

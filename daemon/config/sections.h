@@ -37,7 +37,7 @@ void ReadTopology(Section& options, const TransportContext& context,
 void ReadConsumerKeys(Section& keys, TransportKind kind,
                       QueueSettings& settings);
 // The key `retry_strategy`, likewise.
-Field ReadRetryKey(Section& keys, RetryStrategy& retry);
+void ReadRetryKey(Section& keys, RetryStrategy& retry);
 // What the broker's consumer timeout must be for an `ack_timeout`.
 Duration NeededConsumerTimeout(Duration ack_timeout);
 

@@ -164,9 +164,10 @@ def test_the_original_stays_until_its_copy_is_confirmed(own_broker, daemon_on, q
     delivery = consumer.next()
 
     with own_broker.alarm():
-        daemon.publish_later(b"blocked", queue=queue)
+        blocked = daemon.publish_later(b"blocked", queue=queue)
         daemon.wait_problem("blocked")
         consumer.nack(delivery, action=pb.NACK_ACTION_PARK)
+        assert not blocked.done()
         daemon.restart()
 
         again = daemon.consume(queue).next()
