@@ -9,7 +9,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -42,11 +42,17 @@ def binary(text: str) -> str:
 class Broker:
     """Listens on loopback only and keeps its data in a temporary folder.
 
-    `config` is extra lines of rabbitmq.conf. Use it in a `with`, or `start` and `close` it.
+    `config` is extra lines of rabbitmq.conf, and `settings` is for what that file has no key for.
+    Use it in a `with`, or `start` and `close` it.
     """
 
     def __init__(
-        self, config: Sequence[str] = (), *, plugins: Sequence[str] = (), port: int | None = None
+        self,
+        config: Sequence[str] = (),
+        *,
+        settings: Mapping[str, int] | None = None,
+        plugins: Sequence[str] = (),
+        port: int | None = None,
     ) -> None:
         self.port = port or free_port()
         self.node = f"sidehare{self.port}@localhost"
@@ -60,6 +66,8 @@ class Broker:
         lines = [f"listeners.tcp.1 = {LOOPBACK}:{self.port}", *config]
         (self.folder / "rabbitmq.conf").write_text("\n".join(lines) + "\n")
         (self.folder / "enabled_plugins").write_text(f"[{','.join(plugins)}].\n")
+        terms = ", ".join(f"{{{name}, {value}}}" for name, value in (settings or {}).items())
+        (self.folder / "advanced.config").write_text(f"[{{rabbit, [{terms}]}}].\n")
         cookie = self.folder / ".erlang.cookie"
         cookie.write_text(secrets.token_hex(20))
         cookie.chmod(0o400)
@@ -226,9 +234,9 @@ class Broker:
         self.eval(f"ok = rabbit_auth_backend_internal:{function}({listed})")
 
     @contextlib.contextmanager
-    def alarm(self) -> Iterator[None]:
-        """Holds a memory alarm, which blocks every connection that publishes."""
-        alarm = "{resource_limit, memory, node()}"
+    def alarm(self, resource: str = "memory") -> Iterator[None]:
+        """Holds a memory or disk alarm, which blocks every connection that publishes."""
+        alarm = f"{{resource_limit, {resource}, node()}}"
         self.eval(f"rabbit_alarm:set_alarm({{{alarm}, []}}), rabbit_alarm:get_alarms()")
         try:
             yield

@@ -7,6 +7,7 @@ from collections.abc import Coroutine
 from typing import Any, Self
 
 from harness.process import LOOPBACK, free_port
+from harness.waiting import wait_until
 
 
 class Proxy:
@@ -20,6 +21,7 @@ class Proxy:
         self._links: set[asyncio.Task[None]] = set()
         self._to_server = asyncio.Event()
         self._to_client = asyncio.Event()
+        self._bytes_left: int | None = None
         self._listener: asyncio.Server | None = None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -40,6 +42,11 @@ class Proxy:
     def cut(self) -> None:
         """Drops the open connections, with whatever they hold back. New ones are accepted."""
         self._run(self._cut())
+
+    def cut_after(self, count: int) -> None:
+        """As `cut`, once this many more bytes have passed, in both directions together."""
+        self._bytes_left = count
+        wait_until(lambda: self._bytes_left is None, f"{count} bytes to pass")
 
     def refuse(self) -> None:
         """Drops the open connections and refuses new ones, until `resume`."""
@@ -79,9 +86,12 @@ class Proxy:
             self._listener = None
         await self._cut()
 
-    async def _cut(self) -> None:
+    def _abort(self) -> None:
         for writer in self._writers:
             writer.transport.abort()
+
+    async def _cut(self) -> None:
+        self._abort()
         for link in self._links:
             link.cancel()
         await asyncio.gather(*self._links, return_exceptions=True)
@@ -111,7 +121,12 @@ class Proxy:
         with contextlib.suppress(OSError):
             while data := await source.read(1 << 16):
                 await gate.wait()
-                sink.write(data)
+                sink.write(data[: self._bytes_left])
+                if self._bytes_left is not None:
+                    self._bytes_left -= len(data)
+                    if self._bytes_left <= 0:
+                        self._abort()
+                        self._bytes_left = None
                 await sink.drain()
         await gate.wait()
         sink.close()

@@ -1,0 +1,1 @@
+"""Traffic through a real daemon and broker under injected faults, with a checker."""
