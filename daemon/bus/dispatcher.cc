@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "daemon/base/log.h"
+#include "daemon/base/limited_log.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
 #include "daemon/bus/consumer.h"
@@ -80,7 +80,9 @@ void Dispatcher::OnLive(const std::string& queue) {
 void Dispatcher::OnInterrupted(const absl::Status& why) {
   if (!absl::IsUnavailable(why) && !queue_.empty() &&
       problem_ != why.message()) {
-    Log(LogLevel::kWarn, "cannot consume; will retry",
+    static auto* const log = new LimitedLog;
+    log->Write(
+        LogLevel::kWarn, "cannot consume; will retry",
         {{"transport", endpoint_.config.name}, {"error", why.message()}});
   }
   problem_ = std::string(why.message());

@@ -8,9 +8,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "daemon/base/limited_log.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/server/bearer_token.h"
-#include "daemon/server/limited_warning.h"
 #include "daemon/server/rpc_host.h"
 
 namespace sidehare {
@@ -34,13 +34,16 @@ class TokenGate : public grpc::AuthMetadataProcessor {
         header == metadata.end()
             ? ""
             : absl::string_view(header->second.data(), header->second.size()));
-    if (!verdict.ok()) refused_.Write(verdict.message());
+    if (!verdict.ok()) {
+      log_.Write(LogLevel::kWarn, "refused a call",
+                 {{"error", verdict.message()}});
+    }
     return ToGrpc(verdict);
   }
 
  private:
   TokenCheck tokens_;
-  LimitedWarning refused_{"refused a call"};
+  LimitedLog log_;
 };
 
 // Not the path: for a key, it may be the key itself, written there by mistake.

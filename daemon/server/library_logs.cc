@@ -13,15 +13,18 @@
 #include <string>
 
 #include "absl/strings/match.h"
+#include "daemon/base/limited_log.h"
 #include "daemon/base/log.h"
-#include "daemon/server/limited_warning.h"
 
 namespace sidehare {
 namespace {
 
 void Report(absl::string_view message, bool fatal) {
-  static auto* const warning = new LimitedWarning("gRPC reports an error");
-  if (!fatal) return warning->Write(message);
+  static auto* const log = new LimitedLog;
+  if (!fatal) {
+    return log->Write(LogLevel::kWarn, "gRPC reports an error",
+                      {{"error", message}});
+  }
   // The library aborts as soon as this returns.
   Log(LogLevel::kError, "gRPC has failed", {{"error", message}});
   FlushLog();

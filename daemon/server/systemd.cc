@@ -14,8 +14,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "daemon/base/limited_log.h"
 #include "daemon/base/text.h"
-#include "daemon/server/limited_warning.h"
 
 namespace sidehare {
 namespace {
@@ -104,11 +104,14 @@ void Systemd::Send(std::string fields) {
 }
 
 void Systemd::Flush() {
-  static auto* const warning = new LimitedWarning("cannot notify systemd");
+  static auto* const log = new LimitedLog;
   for (; !unsent_.empty(); unsent_.pop_front()) {
     const int error = SendDatagram(socket_, address_, unsent_.front());
     if (error == EAGAIN) return;
-    if (error != 0) warning->Write(std::generic_category().message(error));
+    if (error != 0) {
+      log->Write(LogLevel::kWarn, "cannot notify systemd",
+                 {{"error", std::generic_category().message(error)}});
+    }
   }
 }
 

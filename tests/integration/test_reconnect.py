@@ -210,6 +210,15 @@ def test_attempts_back_off_without_flooding_the_log(daemon_on):
         assert len(daemon.log.splitlines()) < 10
 
 
+def test_a_connection_that_keeps_dropping_does_not_flood_the_log(proxied_daemon, proxy):
+    daemon = proxied_daemon()
+    for cuts in range(1, 13):
+        proxy.cut()
+        wait_until(lambda cuts=cuts: daemon.transport().reconnects == cuts)
+
+    assert daemon.log.count('transport="main"') == 20
+
+
 def test_a_wrong_password_is_reported_and_outlived(broker, daemon_on, namespace):
     broker.add_user(namespace, "the-old-password")
     daemon = daemon_on(broker.dsn(namespace, "the-new-password"), ready=False)

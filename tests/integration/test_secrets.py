@@ -90,7 +90,6 @@ def test_nothing_that_the_daemon_says_holds_a_secret(broker, start_daemon, uniqu
     assert identity.key.read_text().splitlines()[1] not in everything
 
 
-@pytest.mark.xfail(strict=True, reason="the connection's error quotes the path")
 def test_a_password_written_in_place_of_its_file_is_not_shown(broker, daemon_on):
     dsn = broker.dsn().replace("guest:guest", "guest")
     quick = {"server": {"shutdown_timeout": "0s"}}

@@ -27,7 +27,8 @@ constexpr size_t kMaxCredentialBytes = size_t{60} << 10;
 constexpr uint16_t kDefaultChannelMax = 2047;
 constexpr Duration kCloseTimeout = std::chrono::seconds(1);
 
-// Replaces `value` with the file's first line, if there is a file.
+// Replaces `value` with the file's first line, if there is a file. An error
+// leaves the path out, since people put the secret itself there by mistake.
 absl::Status ReadCredential(absl::string_view key, const std::string& path,
                             std::string& value) {
   if (!path.empty()) {
@@ -35,7 +36,7 @@ absl::Status ReadCredential(absl::string_view key, const std::string& path,
     std::string line;
     if (!std::getline(file, line)) {
       return absl::UnavailableError(absl::StrCat(
-          "cannot read ", key, "_file ", Quoted(path), ": ",
+          "cannot read ", key, "_file: ",
           file.eof() ? "it is empty" : std::generic_category().message(errno)));
     }
     value = std::string(

@@ -4,7 +4,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "daemon/base/ids.h"
-#include "daemon/base/log.h"
 
 namespace sidehare::amqp {
 namespace {
@@ -60,8 +59,8 @@ void Connector::Close(Task done) {
 
 void Connector::OnOpened() {
   if (!publishing_->open() || !consuming_->open()) return;
-  Log(LogLevel::kInfo, connects_ == 0 ? "connected" : "reconnected",
-      {{"transport", config_.name}, {"address", address().ToString()}});
+  log_.Write(LogLevel::kInfo, connects_ == 0 ? "connected" : "reconnected",
+             {{"transport", config_.name}, {"address", address().ToString()}});
   up_ = true;
   blocked_ = false;
   up_since_ = Now();
@@ -74,8 +73,8 @@ void Connector::OnClosed(const absl::Status& why) {
   problem_ = absl::StrCat(address().ToString(), ": ", why.message());
   const bool was_up = std::exchange(up_, false);
   if (was_up) {
-    Log(LogLevel::kWarn, "connection lost; reconnecting",
-        {{"transport", config_.name}, {"error", problem_}});
+    log_.Write(LogLevel::kWarn, "connection lost; reconnecting",
+               {{"transport", config_.name}, {"error", problem_}});
     listener_.OnDown(why);
   }
   publishing_.reset();
@@ -95,10 +94,10 @@ Duration Connector::PauseAfterFailure() {
   const size_t hosts = config_.connection.addresses.size();
   if (++failures_ <= hosts || Now() >= next_log_) {
     next_log_ = Now() + kLogInterval;
-    Log(LogLevel::kWarn, "cannot connect; will keep trying",
-        {{"transport", config_.name},
-         {"error", problem_},
-         {"failures", failures_}});
+    log_.Write(LogLevel::kWarn, "cannot connect; will keep trying",
+               {{"transport", config_.name},
+                {"error", problem_},
+                {"failures", failures_}});
   }
   if (failures_ % hosts != 0) return Duration::zero();
   // Jitter keeps a fleet from returning all at once.
@@ -112,11 +111,11 @@ void Connector::OnFlow() {
   const std::optional<std::string>& reason = publishing_->blocked();
   if (std::exchange(blocked_, reason.has_value()) != reason.has_value()) {
     if (reason) {
-      Log(LogLevel::kWarn, "the broker has blocked publishing",
-          {{"transport", config_.name}, {"reason", *reason}});
+      log_.Write(LogLevel::kWarn, "the broker has blocked publishing",
+                 {{"transport", config_.name}, {"reason", *reason}});
     } else {
-      Log(LogLevel::kInfo, "the broker takes publishes again",
-          {{"transport", config_.name}});
+      log_.Write(LogLevel::kInfo, "the broker takes publishes again",
+                 {{"transport", config_.name}});
     }
   }
   listener_.OnFlow();

@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "daemon/base/event_loop.h"
+#include "daemon/base/limited_log.h"
 #include "daemon/config/config.h"
 #include "daemon/transport/amqp/connection.h"
 
@@ -68,6 +69,7 @@ class Connector {
   uint32_t brief_connects_ = 0;
   std::string problem_ = "not connected yet";
   TimePoint next_log_;
+  LimitedLog log_{/*lines_per_minute=*/20};
   Timer retry_;
   Task closed_;
 };

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "daemon/base/log.h"
 
 namespace sidehare::amqp {
 namespace {
@@ -313,11 +312,11 @@ void Declarer::Record(Step& step, absl::Status status) {
       step.binding != nullptr && absl::IsPermissionDenied(step.status);
   if (step.status != before && kind != Kind::kBackground) {
     if (step.status.ok()) {
-      Log(LogLevel::kInfo, "declared on a retry",
-          {{"transport", transport_}, {"subject", step.ToString()}});
+      log_.Write(LogLevel::kInfo, "declared on a retry",
+                 {{"transport", transport_}, {"subject", step.ToString()}});
     } else {
-      Log(LogLevel::kWarn, "declaration failed; will retry",
-          {{"transport", transport_}, {"error", step.status.message()}});
+      log_.Write(LogLevel::kWarn, "declaration failed; will retry",
+                 {{"transport", transport_}, {"error", step.status.message()}});
     }
   }
   if (step.status.ok()) {

@@ -11,6 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "daemon/base/event_loop.h"
+#include "daemon/base/limited_log.h"
 #include "daemon/transport/amqp/topology_calls.h"
 
 namespace sidehare::amqp {
@@ -103,6 +104,7 @@ class Declarer {
   bool up_ = false;
   bool busy_ = false;
   uint32_t retries_ = 0;
+  LimitedLog log_{/*lines_per_minute=*/20};
   Timer retry_;
   Timer settling_;
   DeferredTask pump_;

@@ -21,11 +21,11 @@ constexpr size_t kReadBytes = size_t{256} << 10;
 // A write buffer that one large message has grown past this is given back.
 constexpr size_t kKeptWriteBytes = size_t{4} << 20;
 
-absl::Status FileError(absl::string_view key, const std::string& path,
-                       const asio::error_code& error) {
+// Without the path, where people put the key itself by mistake.
+absl::Status FileError(absl::string_view key, const asio::error_code& error) {
   if (!error) return absl::OkStatus();
   return absl::UnavailableError(
-      absl::StrCat("cannot use tls.", key, " ", Quoted(path),
+      absl::StrCat("cannot use tls.", key,
                    ", which must be a readable PEM file: ", error.message()));
 }
 
@@ -35,17 +35,16 @@ absl::Status LoadTlsFiles(const BrokerTls& tls, asio::ssl::context& context) {
   // OpenSSL would otherwise ask the terminal for an encrypted key's password.
   context.set_password_callback([](auto...) { return std::string(); });
   asio::error_code error;
-  RETURN_IF_ERROR(FileError(
-      "ca_file", tls.ca_file,
-      tls.ca_file.empty() ? context.set_default_verify_paths(error)
-                          : context.load_verify_file(tls.ca_file, error)));
-  if (tls.cert_file.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(
-      FileError("cert_file", tls.cert_file,
-                context.use_certificate_chain_file(tls.cert_file, error)));
-  return FileError("key_file", tls.key_file,
-                   context.use_private_key_file(
-                       tls.key_file, asio::ssl::context::pem, error));
+      FileError("ca_file", tls.ca_file.empty()
+                               ? context.set_default_verify_paths(error)
+                               : context.load_verify_file(tls.ca_file, error)));
+  if (tls.cert_file.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(FileError(
+      "cert_file", context.use_certificate_chain_file(tls.cert_file, error)));
+  return FileError(
+      "key_file", context.use_private_key_file(tls.key_file,
+                                               asio::ssl::context::pem, error));
 }
 
 absl::Status ExpectPeerName(SSL* ssl, const std::string& name) {
