@@ -280,7 +280,12 @@ class Broker:
 
     def close_connections(self, user: str) -> None:
         """Closes them from the broker's side, as an operator would."""
-        self.eval(f'rabbit_networking:close_all_user_connections({binary(user)}, "by a test")')
+        # A client that loses one connection may close its others before we do.
+        self.eval(
+            '[catch rabbit_networking:close_connection(Pid, "by a test")'
+            " || [{_, User}, {_, Pid}] <- rabbit_networking:connection_info_all([user, pid]),"
+            f" User =:= {binary(user)}], ok"
+        )
 
     def delete_queues(self, containing: str) -> None:
         """Deletes every queue that has this text in its name."""

@@ -12,7 +12,7 @@ class Parked:
 
     def __init__(self, daemon: Daemon, queue: str, transport: str = "") -> None:
         self._daemon = daemon
-        self._where = {"queue": queue, "transport": transport}
+        self._where: dict[str, Any] = {"queue": queue, "transport": transport}
 
     def listed(self, **fields: Any) -> list[Any]:
         request = pb.ListParkedRequest(**self._where, **fields)
