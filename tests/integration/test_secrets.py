@@ -100,6 +100,15 @@ def test_a_password_written_in_place_of_its_file_is_not_shown(broker, daemon_on)
     assert MARK not in daemon.log + str(daemon.status())
 
 
+def test_a_key_written_in_place_of_its_file_is_not_shown(broker, daemon_on, tmp_path):
+    tls = {**Authority(tmp_path).issue("client").options, "key_file": MARK}
+    daemon = daemon_on(broker.dsn().replace("amqp:", "amqps:"), ready=False, tls=tls)
+
+    daemon.wait_problem("key_file")
+
+    assert MARK not in daemon.log + str(daemon.status())
+
+
 def test_the_binary_is_hardened():
     described = subprocess.run(
         ["readelf", "--wide", "--program-headers", "--dynamic", "--dyn-syms", BINARY],

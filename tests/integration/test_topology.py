@@ -208,6 +208,16 @@ def test_an_unknown_exchange_type_disturbs_nobody(amqp_daemon, exchange, queue, 
     assert daemon.transport().reconnects == 0
 
 
+def test_many_refusals_are_all_in_the_status_but_do_not_flood_the_log(amqp_daemon, unique):
+    queues = {unique(str(number)): {"auto_setup": False} for number in range(30)}
+    daemon = amqp_daemon(queues=queues, ready=False)
+
+    wait_until(lambda: str(daemon.transport().problems).count("NOT_FOUND") == 30, "all refusals")
+    daemon.stop()
+
+    assert daemon.log.count("declaration failed") == 20
+
+
 def test_a_locked_exclusive_queue_is_declared_once_it_is_free(amqp_daemon, peer, queue):
     peer.channel.queue_declare(queue, exclusive=True)
     daemon = amqp_daemon(queues={queue: {"exclusive": True}}, ready=False)
