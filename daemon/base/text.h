@@ -16,6 +16,10 @@ std::string ToUtf8(absl::string_view bytes);
 // At most `max_bytes`, without cutting a character in two.
 absl::string_view CutUtf8(absl::string_view text, size_t max_bytes);
 
+// As UTF-8, with \uXXXX for each character that could end a line, steer a
+// terminal or turn the direction of text. JSON stays the same JSON.
+std::string Printable(absl::string_view text);
+
 // As a JSON string, quotes included. Users' text goes into errors and logs this
 // way, so that it cannot end a line or reach a terminal as a control code.
 std::string Quoted(absl::string_view text);

@@ -7,6 +7,7 @@
 #include "daemon/base/ids.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
+#include "daemon/bus/publish.h"
 
 namespace sidehare {
 namespace {
@@ -206,6 +207,27 @@ void Reply(Bus& bus, v1::ReplyRequest request, const Caller& caller,
         if (!status.ok()) return done(status);
         done(v1::ReplyResponse());
       });
+}
+
+void ReplyBatch(Bus& bus, v1::ReplyBatchRequest request, const Caller& caller,
+                DoneWith<v1::ReplyBatchResponse> done) {
+  auto response = std::make_unique<v1::ReplyBatchResponse>();
+  v1::ReplyBatchResponse& outcomes = *response;
+  const auto all_done = std::make_shared<Finally>(
+      [response = std::move(response), done = std::move(done)]() mutable {
+        done(std::move(*response));
+      });
+  for (int i = 0; i < request.replies_size(); ++i) {
+    Reply(bus, std::move(*request.mutable_replies(i)), caller,
+          [&outcomes, i,
+           all_done](const absl::StatusOr<v1::ReplyResponse>& result) {
+            if (!result.ok()) {
+              AddFailure(i, result.status(), *outcomes.mutable_failures());
+            } else if (result->stale()) {
+              outcomes.add_stale(i);
+            }
+          });
+  }
 }
 
 void StopConsumer(Bus& bus, const std::string& consumer_id) {

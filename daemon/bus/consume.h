@@ -29,6 +29,9 @@ void Nack(Bus& bus, const v1::NackRequest& request,
 void Reply(Bus& bus, v1::ReplyRequest request, const Caller& caller,
            DoneWith<v1::ReplyResponse> done);
 
+void ReplyBatch(Bus& bus, v1::ReplyBatchRequest request, const Caller& caller,
+                DoneWith<v1::ReplyBatchResponse> done);
+
 // A consumer that has ended already is no error.
 void StopConsumer(Bus& bus, const std::string& consumer_id);
 

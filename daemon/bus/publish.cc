@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "daemon/base/text.h"
 #include "daemon/bus/publish_batch.h"
 
 namespace sidehare {
@@ -14,6 +15,11 @@ constexpr size_t kStreamWindowBytes = size_t{4} << 20;
 // So that large messages overlap too.
 constexpr size_t kLeastBatchesInFlight = 2;
 
+// Past this many failures, reasons are left out so that the response stays
+// within what a gRPC client takes by default.
+constexpr int kMaxReasons = 2000;
+constexpr size_t kMaxReasonBytes = 1024;
+
 void RunAlone(Bus& bus, PublishRequests requests, const Caller& caller,
               absl::AnyInvocable<void(Batch&)> done) {
   auto batch = std::make_shared<Batch>(bus, std::move(requests), caller);
@@ -24,6 +30,16 @@ void RunAlone(Bus& bus, PublishRequests requests, const Caller& caller,
 }
 
 }  // namespace
+
+void AddFailure(int index, const absl::Status& status,
+                PublishFailures& failures) {
+  v1::PublishFailure& failure = *failures.Add();
+  failure.set_index(index);
+  failure.set_code(status.raw_code());
+  failure.set_reason(failures.size() <= kMaxReasons
+                         ? ToUtf8(CutUtf8(status.message(), kMaxReasonBytes))
+                         : "too many failures to give each one's reason");
+}
 
 void Publish(Bus& bus, v1::PublishRequest request, const Caller& caller,
              DoneWith<std::string> done) {

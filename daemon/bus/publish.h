@@ -20,6 +20,9 @@ using PublishFailures = google::protobuf::RepeatedPtrField<v1::PublishFailure>;
 // What a waiting publish costs `max_buffered` besides its content.
 inline constexpr size_t kPublishOverheadBytes = 384;
 
+void AddFailure(int index, const absl::Status& status,
+                PublishFailures& failures);
+
 // Done with the message's id.
 void Publish(Bus& bus, v1::PublishRequest request, const Caller& caller,
              DoneWith<std::string> done);

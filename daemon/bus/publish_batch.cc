@@ -7,7 +7,6 @@
 #include "absl/strings/str_cat.h"
 #include "daemon/base/ids.h"
 #include "daemon/base/status_macros.h"
-#include "daemon/base/text.h"
 #include "daemon/bus/copy_store.h"
 #include "daemon/bus/relay.h"
 #include "daemon/bus/stamp.h"
@@ -15,11 +14,6 @@
 
 namespace sidehare {
 namespace {
-
-// Past this many failures, reasons are left out so that the response stays
-// within what a gRPC client takes by default.
-constexpr int kMaxReasons = 2000;
-constexpr size_t kMaxReasonBytes = 1024;
 
 void EnsureId(v1::Message& message) {
   if (message.message_id().empty()) message.set_message_id(NewUuid());
@@ -254,12 +248,7 @@ void Batch::Fail(int index, const absl::Status& status) {
   } else {
     ++bus_.routeless_publishes();
   }
-  v1::PublishFailure& failure = *failures_.Add();
-  failure.set_index(index);
-  failure.set_code(status.raw_code());
-  failure.set_reason(failures_.size() <= kMaxReasons
-                         ? ToUtf8(CutUtf8(status.message(), kMaxReasonBytes))
-                         : "see above");
+  AddFailure(index, status, failures_);
 }
 
 void Batch::FinishOne() {

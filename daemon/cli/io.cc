@@ -10,7 +10,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -46,12 +45,6 @@ absl::StatusOr<bool> ReadMore(int descriptor, absl::string_view name,
   }
   buffer.append(chunk.data(), count);
   return count > 0;
-}
-
-bool NeedsEscape(uint32_t code) {
-  return (code < 0x20 && code != '\t') || (code >= 0x7F && code <= 0x9F) ||
-         (code >= 0x2028 && code <= 0x202E) ||
-         (code >= 0x2066 && code <= 0x2069);
 }
 
 }  // namespace
@@ -99,30 +92,6 @@ absl::Status ReadLines(
     buffer.erase(0, start);
   }
   return absl::OkStatus();
-}
-
-std::string Printable(absl::string_view text) {
-  const std::string utf8 = ToUtf8(text);
-  std::string result;
-  result.reserve(utf8.size());
-  for (size_t at = 0; at < utf8.size();) {
-    const auto lead = static_cast<unsigned char>(utf8[at]);
-    const size_t length = lead < 0x80   ? 1
-                          : lead < 0xE0 ? 2
-                          : lead < 0xF0 ? 3
-                                        : 4;
-    uint32_t code = length == 1 ? lead : lead & (0x7FU >> length);
-    for (size_t i = 1; i < length; ++i) {
-      code = (code << 6) | (utf8[at + i] & 0x3F);
-    }
-    if (NeedsEscape(code)) {
-      absl::StrAppendFormat(&result, "\\u%04x", code);
-    } else {
-      result.append(utf8, at, length);
-    }
-    at += length;
-  }
-  return result;
 }
 
 std::string PrintableLines(absl::string_view text, absl::string_view indent) {

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "daemon/base/text.h"
 
 namespace sidehare::cli {
 
@@ -25,9 +26,6 @@ absl::Status ReadLines(
     int descriptor,
     const std::function<void(uint64_t, absl::string_view)>& take);
 
-// As UTF-8, with \uXXXX for each character that could end a line, steer a
-// terminal or turn the direction of text. JSON stays the same JSON.
-std::string Printable(absl::string_view text);
 // The same, but keeping the line breaks, each followed by `indent`.
 std::string PrintableLines(absl::string_view text,
                            absl::string_view indent = "");

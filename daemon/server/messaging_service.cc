@@ -1,11 +1,12 @@
 #include <memory>
-#include <optional>
 #include <utility>
 
 #include "daemon/bus/consume.h"
 #include "daemon/bus/publish.h"
+#include "daemon/bus/request_sequence.h"
 #include "daemon/bus/requester.h"
 #include "daemon/server/delivery_stream.h"
+#include "daemon/server/request_reader.h"
 #include "daemon/server/rpc.h"
 #include "daemon/server/service.h"
 #include "sidehare/v1/messaging.grpc.pb.h"
@@ -17,6 +18,8 @@ using Api = v1::MessagingService::AsyncService;
 using ConsumeCall = ServerStream<v1::ConsumeRequest, v1::ConsumeResponse>;
 using PublishCall =
     BidiStream<v1::PublishStreamRequest, v1::PublishStreamResponse>;
+using RequestCall =
+    BidiStream<v1::RequestStreamRequest, v1::RequestStreamResponse>;
 
 void FillDeliveries(DeliverySink::Shipment& shipment,
                     v1::ConsumeResponse& response) {
@@ -32,45 +35,53 @@ void FillDeliveries(DeliverySink::Shipment& shipment,
   }
 }
 
-// Reads batches for as long as the bus, and the client's reading, keep up.
-class PublishStream {
+class PublishStream : public RequestReader<v1::PublishStreamRequest,
+                                           v1::PublishStreamResponse> {
  public:
   PublishStream(Bus& bus, RpcHost& host, PublishCall& call)
-      : host_(host),
-        call_(call),
-        sequence_(bus, call.caller(), [this](PublishFailures failures) {
+      : RequestReader(host, call),
+        sequence_(bus, call.caller(), [this, &call](PublishFailures failures) {
           v1::PublishStreamResponse response;
           response.mutable_failures()->Swap(&failures);
-          call_.Write(std::move(response));
+          call.Write(std::move(response));
           Resume();
         }) {}
 
-  void Resume() {
+ private:
+  void Submit(v1::PublishStreamRequest request) override {
+    sequence_.Submit(std::move(*request.mutable_messages()));
+  }
+  bool WantsMore() const override {
     // A client may write many requests before it reads one response.
     constexpr size_t kMaxUnreadResponses = 16384;
-    if (ending_) {
-      if (sequence_.idle()) call_.Finish(*ending_);
-    } else if (!call_.reading() && sequence_.WantsMore() &&
-               call_.backlog() < kMaxUnreadResponses) {
-      call_.Read([this](absl::StatusOr<v1::PublishStreamRequest> request) {
-        host_.NoteActivity();
-        if (request.ok()) {
-          sequence_.Submit(std::move(*request->mutable_messages()));
-        } else {
-          ending_ = absl::IsOutOfRange(request.status()) ? absl::OkStatus()
-                                                         : request.status();
-        }
-        Resume();
-      });
-    }
+    return sequence_.WantsMore() && call().backlog() < kMaxUnreadResponses;
   }
+  bool idle() const override { return sequence_.idle(); }
+
+  PublishSequence sequence_;
+};
+
+class RequestStream : public RequestReader<v1::RequestStreamRequest,
+                                           v1::RequestStreamResponse> {
+ public:
+  RequestStream(Bus& bus, RpcHost& host, RequestCall& call)
+      : RequestReader(host, call),
+        sequence_(bus, call.caller(), [this] { Resume(); }) {}
 
  private:
-  RpcHost& host_;
-  PublishCall& call_;
-  // Set once no more requests will come.
-  std::optional<absl::Status> ending_;
-  PublishSequence sequence_;
+  void Submit(v1::RequestStreamRequest request) override {
+    sequence_.Submit(std::move(request));
+  }
+  void WriteAnswers() override {
+    if (call().backlog() > 0) return;
+    if (auto answers = sequence_.TakeAnswers()) {
+      call().Write(*std::move(answers));
+    }
+  }
+  bool WantsMore() const override { return sequence_.WantsMore(); }
+  bool idle() const override { return sequence_.idle(); }
+
+  RequestSequence sequence_;
 };
 
 class MessagingService : public RpcService {
@@ -83,6 +94,20 @@ class MessagingService : public RpcService {
     Methods methods(host, api_);
     ServePublishing(host, methods);
     ServeConsuming(methods);
+    ServeRequests(host, methods);
+  }
+
+ private:
+  template <typename Stream>
+  auto Reading(RpcHost& host) {
+    return [this, &host](auto& call) {
+      auto stream = std::make_unique<Stream>(bus_, host, call);
+      stream->Resume();
+      call.Keep(std::move(stream));
+    };
+  }
+
+  void ServeRequests(RpcHost& host, Methods<Api>& methods) {
     methods.Serve(
         &Api::RequestRequest,
         [this](auto& call) {
@@ -97,9 +122,16 @@ class MessagingService : public RpcService {
               }));
         },
         Watch::kEnd);
+    methods.Serve(&Api::RequestRequestStream, Reading<RequestStream>(host));
+    methods.Serve(&Api::RequestReply, [this](auto& call) {
+      Reply(bus_, std::move(call.request()), call.caller(), call.Finisher());
+    });
+    methods.Serve(&Api::RequestReplyBatch, [this](auto& call) {
+      ReplyBatch(bus_, std::move(call.request()), call.caller(),
+                 call.Finisher());
+    });
   }
 
- private:
   void ServePublishing(RpcHost& host, Methods<Api>& methods) {
     methods.Serve(&Api::RequestPublish, [this](auto& call) {
       Publish(
@@ -120,11 +152,7 @@ class MessagingService : public RpcService {
             finish(std::move(response));
           });
     });
-    methods.Serve(&Api::RequestPublishStream, [this, &host](PublishCall& call) {
-      auto stream = std::make_unique<PublishStream>(bus_, host, call);
-      stream->Resume();
-      call.Keep(std::move(stream));
-    });
+    methods.Serve(&Api::RequestPublishStream, Reading<PublishStream>(host));
   }
 
   void ServeConsuming(Methods<Api>& methods) {
@@ -139,9 +167,6 @@ class MessagingService : public RpcService {
     });
     methods.Serve(&Api::RequestNack, [this](auto& call) {
       Nack(bus_, call.request(), call.Finisher());
-    });
-    methods.Serve(&Api::RequestReply, [this](auto& call) {
-      Reply(bus_, std::move(call.request()), call.caller(), call.Finisher());
     });
     methods.Serve(&Api::RequestStopConsumer, [this](auto& call) {
       StopConsumer(bus_, call.request().consumer_id());

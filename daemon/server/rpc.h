@@ -63,7 +63,8 @@ class UnaryCall
   void Finish(const absl::StatusOr<Response>& result) {
     if (std::exchange(finished_, true)) return;
     Leave();
-    void* const tag = finish_.Then([self = this->shared_from_this()](bool) {});
+    void* const tag =
+        finish_.ThenOnAnyThread([self = this->shared_from_this()](bool) {});
     if (result.ok()) {
       writer_.Finish(*result, grpc::Status::OK, tag);
     } else {

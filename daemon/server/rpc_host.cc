@@ -57,8 +57,13 @@ void RpcHost::Poll() {
   void* tag = nullptr;
   bool ok = false;
   while (queue_->Next(&tag, &ok)) {
+    auto* const operation = static_cast<Operation*>(tag);
+    if (!operation->needs_loop()) {
+      operation->Complete(ok);
+      continue;
+    }
     std::unique_lock lock(mutex_);
-    completed_.emplace_back(static_cast<Operation*>(tag), ok);
+    completed_.emplace_back(operation, ok);
     const bool first = completed_.size() == 1;
     lock.unlock();
     if (first) loop_.Post([this] { RunCompleted(); });

@@ -35,11 +35,18 @@ class Operation {
     next_ = std::move(next);
     return this;
   }
+  // For a `next` that needs nothing of the loop, which is then not woken.
+  void* ThenOnAnyThread(Next next) {
+    needs_loop_ = false;
+    return Then(std::move(next));
+  }
+  bool needs_loop() const { return needs_loop_; }
   bool pending() const { return next_ != nullptr; }
   void Complete(bool ok) { std::exchange(next_, nullptr)(ok); }
 
  private:
   Next next_;
+  bool needs_loop_ = true;
 };
 
 class RpcHost;

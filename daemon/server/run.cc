@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/synchronization/mutex.h"
 #include "daemon/base/log.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/bus/bus.h"
@@ -109,6 +110,8 @@ class Daemon {
 }  // namespace
 
 absl::Status RunDaemon(const std::string& config_path) {
+  // Debian's Abseil would record every lock that gRPC takes.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::signal(SIGPIPE, SIG_IGN);
   // Until the loop takes it, it would end the process.
   std::signal(SIGHUP, SIG_IGN);

@@ -6,7 +6,7 @@ from pathlib import Path
 import pika
 import pytest
 
-from harness import PATIENCE, fails_with, pb, publish_request, wait_until
+from harness import PATIENCE, fails_with, failures, pb, publish_request, wait_until
 
 
 def ask(daemon, body=b"", timeout=PATIENCE, **fields):
@@ -113,6 +113,47 @@ def test_ten_thousand_requests_at_once_do_not_mix(amqp_daemon, queue):
         calls[-1].add_done_callback(lambda _: room.release())
 
     assert [int(call.result().reply.body) for call in calls[:10_000]] == list(range(10_000))
+
+
+def test_a_stream_of_questions_and_a_batch_of_replies_each_fail_alone(any_daemon, queue):
+    daemon = any_daemon(queues={queue: {}})
+    server = daemon.consume(queue)
+    questions = [{"id": n, "publish": publish_request(b"%d" % n, queue=queue)} for n in range(4)]
+    questions.append({"id": 4, "publish": publish_request(queue=f"{queue}-absent")})
+    call = daemon.messaging.RequestStream(iter([pb.RequestStreamRequest(questions=questions)]))
+    first, second, third, fourth = (
+        {"consumer_id": server.id, "delivery_id": each.delivery_id} for each in server.take(4)
+    )
+    replies = [
+        {**first, "message": {"body": bytes(900_000)}},
+        {**second, "message": {"body": bytes(900_000)}},
+        {**third, "error": "no"},
+        {**fourth, "message": {"priority": 256}},
+        first,
+    ]
+
+    outcome = daemon.messaging.ReplyBatch(pb.ReplyBatchRequest(replies=replies))
+    reply(daemon, server, pb.Delivery(delivery_id=fourth["delivery_id"]), message={"body": b"ok"})
+
+    assert (failures(outcome), list(outcome.stale)) == ({3: "INVALID_ARGUMENT"}, [4])
+    responses = list(call)
+    assert all(each.ByteSize() <= 1 << 20 for each in responses)
+    answers = sorted((a.id, a.code, len(a.reply.body)) for each in responses for a in each.answers)
+    assert answers == [(0, 0, 900_000), (1, 0, 900_000), (2, 2, 0), (3, 0, 2), (4, 9, 0)]
+
+
+def test_cancelling_a_stream_abandons_its_questions(daemon_on):
+    daemon = daemon_on("in-memory://", reply_timeout="1h")
+    server = daemon.consume("q")
+    request = pb.RequestStreamRequest(questions=[{"publish": publish_request(queue="q")}])
+    call = daemon.messaging.RequestStream(iter([request]))
+    delivery = server.next()
+
+    call.cancel()
+    daemon.status()
+    reply(daemon, server, delivery)
+
+    wait_until(lambda: daemon.transport().late_replies == 1)
 
 
 def test_a_request_to_nobody_fails_at_once(amqp_daemon, queue):

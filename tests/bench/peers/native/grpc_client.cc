@@ -22,7 +22,9 @@ Result RunOnce(const Settings& settings, Calls& calls, const std::string& body,
     return Receiver<v1::ConsumeResponse>(settings, calls, body, count).Run();
   }
   Sender sender(settings, calls, body, count);
-  if (settings.mode == "request") return sender.Requests();
+  if (settings.mode == "request") {
+    return api == "unary" ? sender.Requests() : sender.RequestStream();
+  }
   if (settings.mode != "publish") Die("no such --mode");
   if (api == "unary") return sender.Unary();
   if (api == "batch") return sender.Batches();

@@ -119,6 +119,7 @@ class Receiver {
       }
     }
     Settle(stream, settings_.ack_every);
+    SendReplies();
     Read(stream);
   }
 
@@ -141,12 +142,27 @@ class Receiver {
   void Reply(const std::string& consumer, uint64_t id) {
     reply_.set_consumer_id(consumer);
     reply_.set_delivery_id(id);
+    if (settings_.api != "unary") {
+      *replies_due_.add_replies() = reply_;
+      return;
+    }
     ++settling_;
     calls_.Unary(calls_.messaging(), &Stub::AsyncReply, reply_,
                  [this](const v1::ReplyResponse& done) {
                    if (done.stale()) Die("a request was stale when answered");
                    --settling_;
                  });
+  }
+
+  void SendReplies() {
+    if (replies_due_.replies().empty()) return;
+    ++settling_;
+    calls_.Unary(calls_.messaging(), &Stub::AsyncReplyBatch, replies_due_,
+                 [this](const v1::ReplyBatchResponse& done) {
+                   if (done.ByteSizeLong() > 0) Die("a reply was not sent");
+                   --settling_;
+                 });
+    replies_due_.clear_replies();
   }
 
   const Settings& settings_;
@@ -156,6 +172,7 @@ class Receiver {
   const bool retries_ = settings_.settle == "retry";
   const bool parks_ = settings_.settle == "park";
   v1::ReplyRequest reply_;
+  v1::ReplyBatchRequest replies_due_;
   std::list<Stream> streams_;
   uint64_t live_ = 0;
   uint64_t retried_ = 0;

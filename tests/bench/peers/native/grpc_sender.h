@@ -51,44 +51,37 @@ class Sender {
   }
 
   Result Stream() {
-    grpc::ClientContext context;
-    bool writable = false;
-    const auto written = [&] {
-      writable = false;
-      return calls_.Then([&](bool) { writable = true; });
-    };
-    const auto await_writable = [&] {
-      while (!writable) calls_.Wait();
-    };
-    const auto stream = calls_.messaging().AsyncPublishStream(
-        &context, calls_.events(), written());
-    await_writable();
-
     std::deque<std::pair<uint64_t, uint64_t>> unanswered;
-    v1::PublishStreamResponse response;
-    grpc::Status status;
-    Calls::Handler on_read = [&](bool ok) {
-      if (!ok) {
-        return stream->Finish(&status,
-                              calls_.Then([&](bool) { Check(status); }));
-      }
-      Confirm(response, unanswered.front().first, unanswered.front().second);
-      unanswered.pop_front();
-      stream->Read(&response, calls_.Then(std::ref(on_read)));
-    };
-    stream->Read(&response, calls_.Then(std::ref(on_read)));
+    return Converse<v1::PublishStreamRequest, v1::PublishStreamResponse>(
+        &Stub::AsyncPublishStream,
+        [&](auto& request, uint64_t first, uint64_t count) {
+          Fill(request, first, count);
+          unanswered.emplace_back(first, count);
+        },
+        [&](const auto& response) {
+          Confirm(response, unanswered.front().first,
+                  unanswered.front().second);
+          unanswered.pop_front();
+        });
+  }
 
-    v1::PublishStreamRequest request;
-    Result result = Drive(settings_.batch, [&](uint64_t first, uint64_t count) {
-      await_writable();
-      Fill(request, first, count);
-      unanswered.emplace_back(first, count);
-      stream->Write(request, written());
-    });
-    await_writable();
-    stream->WritesDone(written());
-    calls_.WaitForAll();
-    return result;
+  Result RequestStream() {
+    return Converse<v1::RequestStreamRequest, v1::RequestStreamResponse>(
+        &Stub::AsyncRequestStream,
+        [&](auto& request, uint64_t first, uint64_t count) {
+          request.clear_questions();
+          for (uint64_t id = first; id < first + count; ++id) {
+            v1::Question& question = *request.add_questions();
+            question.set_id(id);
+            *question.mutable_publish() = prototype_;
+          }
+        },
+        [&](const auto& response) {
+          for (const v1::Answer& answer : response.answers()) {
+            if (answer.code() != 0) Die(answer.reason());
+            flight_.Finish(answer.id(), answer.reply().body().size());
+          }
+        });
   }
 
   Result Events() {
@@ -115,6 +108,46 @@ class Sender {
 
  private:
   using Stub = v1::MessagingService::Stub;
+
+  // Sends batches on a two-way stream.
+  template <typename Request, typename Response>
+  Result Converse(auto open, auto fill, auto receive) {
+    grpc::ClientContext context;
+    bool writable = false;
+    const auto written = [&] {
+      writable = false;
+      return calls_.Then([&](bool) { writable = true; });
+    };
+    const auto await_writable = [&] {
+      while (!writable) calls_.Wait();
+    };
+    const auto stream =
+        (calls_.messaging().*open)(&context, calls_.events(), written());
+    await_writable();
+
+    Response response;
+    grpc::Status status;
+    Calls::Handler on_read = [&](bool ok) {
+      if (!ok) {
+        return stream->Finish(&status,
+                              calls_.Then([&](bool) { Check(status); }));
+      }
+      receive(response);
+      stream->Read(&response, calls_.Then(std::ref(on_read)));
+    };
+    stream->Read(&response, calls_.Then(std::ref(on_read)));
+
+    Request request;
+    Result result = Drive(settings_.batch, [&](uint64_t first, uint64_t count) {
+      await_writable();
+      fill(request, first, count);
+      stream->Write(request, written());
+    });
+    await_writable();
+    stream->WritesDone(written());
+    calls_.WaitForAll();
+    return result;
+  }
 
   Result Drive(uint64_t batch,
                absl::FunctionRef<void(uint64_t first, uint64_t count)> send) {
