@@ -29,6 +29,18 @@ class AckResponse(_message.Message):
     stale_ids: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, stale_ids: _Optional[_Iterable[int]] = ...) -> None: ...
 
+class Answer(_message.Message):
+    __slots__ = ["code", "id", "reason", "reply"]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    REPLY_FIELD_NUMBER: _ClassVar[int]
+    code: int
+    id: int
+    reason: str
+    reply: _message_pb2.Message
+    def __init__(self, id: _Optional[int] = ..., reply: _Optional[_Union[_message_pb2.Message, _Mapping]] = ..., code: _Optional[int] = ..., reason: _Optional[str] = ...) -> None: ...
+
 class ConsumeRequest(_message.Message):
     __slots__ = ["ack_timeout", "arguments", "auto_ack", "bus", "concurrency", "consumer_tag", "declare", "exclusive", "max_response_bytes", "prefetch", "queue", "transport"]
     class ArgumentsEntry(_message.Message):
@@ -172,6 +184,28 @@ class PublishStreamResponse(_message.Message):
     failures: _containers.RepeatedCompositeFieldContainer[PublishFailure]
     def __init__(self, failures: _Optional[_Iterable[_Union[PublishFailure, _Mapping]]] = ...) -> None: ...
 
+class Question(_message.Message):
+    __slots__ = ["id", "publish"]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    PUBLISH_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    publish: PublishRequest
+    def __init__(self, id: _Optional[int] = ..., publish: _Optional[_Union[PublishRequest, _Mapping]] = ...) -> None: ...
+
+class ReplyBatchRequest(_message.Message):
+    __slots__ = ["replies"]
+    REPLIES_FIELD_NUMBER: _ClassVar[int]
+    replies: _containers.RepeatedCompositeFieldContainer[ReplyRequest]
+    def __init__(self, replies: _Optional[_Iterable[_Union[ReplyRequest, _Mapping]]] = ...) -> None: ...
+
+class ReplyBatchResponse(_message.Message):
+    __slots__ = ["failures", "stale"]
+    FAILURES_FIELD_NUMBER: _ClassVar[int]
+    STALE_FIELD_NUMBER: _ClassVar[int]
+    failures: _containers.RepeatedCompositeFieldContainer[PublishFailure]
+    stale: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, failures: _Optional[_Iterable[_Union[PublishFailure, _Mapping]]] = ..., stale: _Optional[_Iterable[int]] = ...) -> None: ...
+
 class ReplyRequest(_message.Message):
     __slots__ = ["consumer_id", "delivery_id", "error", "message"]
     CONSUMER_ID_FIELD_NUMBER: _ClassVar[int]
@@ -201,6 +235,18 @@ class RequestResponse(_message.Message):
     REPLY_FIELD_NUMBER: _ClassVar[int]
     reply: _message_pb2.Message
     def __init__(self, reply: _Optional[_Union[_message_pb2.Message, _Mapping]] = ...) -> None: ...
+
+class RequestStreamRequest(_message.Message):
+    __slots__ = ["questions"]
+    QUESTIONS_FIELD_NUMBER: _ClassVar[int]
+    questions: _containers.RepeatedCompositeFieldContainer[Question]
+    def __init__(self, questions: _Optional[_Iterable[_Union[Question, _Mapping]]] = ...) -> None: ...
+
+class RequestStreamResponse(_message.Message):
+    __slots__ = ["answers"]
+    ANSWERS_FIELD_NUMBER: _ClassVar[int]
+    answers: _containers.RepeatedCompositeFieldContainer[Answer]
+    def __init__(self, answers: _Optional[_Iterable[_Union[Answer, _Mapping]]] = ...) -> None: ...
 
 class StopConsumerRequest(_message.Message):
     __slots__ = ["consumer_id"]

@@ -55,10 +55,20 @@ class MessagingServiceStub(object):
                 request_serializer=sidehare_dot_v1_dot_messaging__pb2.RequestRequest.SerializeToString,
                 response_deserializer=sidehare_dot_v1_dot_messaging__pb2.RequestResponse.FromString,
                 )
+        self.RequestStream = channel.stream_stream(
+                '/sidehare.v1.MessagingService/RequestStream',
+                request_serializer=sidehare_dot_v1_dot_messaging__pb2.RequestStreamRequest.SerializeToString,
+                response_deserializer=sidehare_dot_v1_dot_messaging__pb2.RequestStreamResponse.FromString,
+                )
         self.Reply = channel.unary_unary(
                 '/sidehare.v1.MessagingService/Reply',
                 request_serializer=sidehare_dot_v1_dot_messaging__pb2.ReplyRequest.SerializeToString,
                 response_deserializer=sidehare_dot_v1_dot_messaging__pb2.ReplyResponse.FromString,
+                )
+        self.ReplyBatch = channel.unary_unary(
+                '/sidehare.v1.MessagingService/ReplyBatch',
+                request_serializer=sidehare_dot_v1_dot_messaging__pb2.ReplyBatchRequest.SerializeToString,
+                response_deserializer=sidehare_dot_v1_dot_messaging__pb2.ReplyBatchResponse.FromString,
                 )
 
 
@@ -146,8 +156,23 @@ class MessagingServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RequestStream(self, request_iterator, context):
+        """Request, many at a time, for a fraction of its CPU. Each question gets one
+        answer, in any order. Ending the call abandons those that are still open.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Reply(self, request, context):
         """Answers a delivery and acks it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReplyBatch(self, request, context):
+        """Reply, many at a time. Each succeeds or fails alone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -196,10 +221,20 @@ def add_MessagingServiceServicer_to_server(servicer, server):
                     request_deserializer=sidehare_dot_v1_dot_messaging__pb2.RequestRequest.FromString,
                     response_serializer=sidehare_dot_v1_dot_messaging__pb2.RequestResponse.SerializeToString,
             ),
+            'RequestStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.RequestStream,
+                    request_deserializer=sidehare_dot_v1_dot_messaging__pb2.RequestStreamRequest.FromString,
+                    response_serializer=sidehare_dot_v1_dot_messaging__pb2.RequestStreamResponse.SerializeToString,
+            ),
             'Reply': grpc.unary_unary_rpc_method_handler(
                     servicer.Reply,
                     request_deserializer=sidehare_dot_v1_dot_messaging__pb2.ReplyRequest.FromString,
                     response_serializer=sidehare_dot_v1_dot_messaging__pb2.ReplyResponse.SerializeToString,
+            ),
+            'ReplyBatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReplyBatch,
+                    request_deserializer=sidehare_dot_v1_dot_messaging__pb2.ReplyBatchRequest.FromString,
+                    response_serializer=sidehare_dot_v1_dot_messaging__pb2.ReplyBatchResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -349,6 +384,23 @@ class MessagingService(object):
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 
     @staticmethod
+    def RequestStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/sidehare.v1.MessagingService/RequestStream',
+            sidehare_dot_v1_dot_messaging__pb2.RequestStreamRequest.SerializeToString,
+            sidehare_dot_v1_dot_messaging__pb2.RequestStreamResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
     def Reply(request,
             target,
             options=(),
@@ -362,5 +414,22 @@ class MessagingService(object):
         return grpc.experimental.unary_unary(request, target, '/sidehare.v1.MessagingService/Reply',
             sidehare_dot_v1_dot_messaging__pb2.ReplyRequest.SerializeToString,
             sidehare_dot_v1_dot_messaging__pb2.ReplyResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ReplyBatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/sidehare.v1.MessagingService/ReplyBatch',
+            sidehare_dot_v1_dot_messaging__pb2.ReplyBatchRequest.SerializeToString,
+            sidehare_dot_v1_dot_messaging__pb2.ReplyBatchResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

@@ -234,6 +234,31 @@ export interface RequestResponse {
   reply: Message | undefined;
 }
 
+export interface Question {
+  /** The client's own, which the answer repeats. */
+  id: bigint;
+  publish: PublishRequest | undefined;
+}
+
+export interface Answer {
+  id: bigint;
+  /** Set if `code` is 0. */
+  reply:
+    | Message
+    | undefined;
+  /** The gRPC status code that Request would have returned. */
+  code: number;
+  reason: string;
+}
+
+export interface RequestStreamRequest {
+  questions: Question[];
+}
+
+export interface RequestStreamResponse {
+  answers: Answer[];
+}
+
 export interface ReplyRequest {
   consumerId: string;
   deliveryId: bigint;
@@ -245,6 +270,17 @@ export interface ReplyRequest {
 export interface ReplyResponse {
   /** The daemon no longer held the delivery, so no reply was sent. */
   stale: boolean;
+}
+
+export interface ReplyBatchRequest {
+  replies: ReplyRequest[];
+}
+
+export interface ReplyBatchResponse {
+  /** By position in `replies`, in any order. Their deliveries stay unsettled. */
+  failures: PublishFailure[];
+  /** The positions for which ReplyResponse would have said `stale`. */
+  stale: number[];
 }
 
 function createBasePublishRequest(): PublishRequest {
@@ -1827,6 +1863,284 @@ export const RequestResponse: MessageFns<RequestResponse> = {
   },
 };
 
+function createBaseQuestion(): Question {
+  return { id: 0n, publish: undefined };
+}
+
+export const Question: MessageFns<Question> = {
+  encode(message: Question, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== 0n) {
+      if (BigInt.asUintN(64, message.id) !== message.id) {
+        throw new globalThis.Error("value provided for field message.id of type uint64 too large");
+      }
+      writer.uint32(8).uint64(message.id);
+    }
+    if (message.publish !== undefined) {
+      PublishRequest.encode(message.publish, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Question {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseQuestion();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.id = reader.uint64() as bigint;
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.publish = PublishRequest.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Question>): Question {
+    return Question.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Question>): Question {
+    const message = createBaseQuestion();
+    message.id = (object.id !== undefined && object.id !== null) ? BigInt(object.id) : 0n;
+    message.publish = (object.publish !== undefined && object.publish !== null)
+      ? PublishRequest.fromPartial(object.publish)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseAnswer(): Answer {
+  return { id: 0n, reply: undefined, code: 0, reason: "" };
+}
+
+export const Answer: MessageFns<Answer> = {
+  encode(message: Answer, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== 0n) {
+      if (BigInt.asUintN(64, message.id) !== message.id) {
+        throw new globalThis.Error("value provided for field message.id of type uint64 too large");
+      }
+      writer.uint32(8).uint64(message.id);
+    }
+    if (message.reply !== undefined) {
+      Message.encode(message.reply, writer.uint32(18).fork()).join();
+    }
+    if (message.code !== 0) {
+      writer.uint32(24).int32(message.code);
+    }
+    if (message.reason !== "") {
+      writer.uint32(34).string(message.reason);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Answer {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAnswer();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.id = reader.uint64() as bigint;
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.reply = Message.decode(reader, reader.uint32());
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.code = reader.int32();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.reason = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Answer>): Answer {
+    return Answer.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Answer>): Answer {
+    const message = createBaseAnswer();
+    message.id = (object.id !== undefined && object.id !== null) ? BigInt(object.id) : 0n;
+    message.reply = (object.reply !== undefined && object.reply !== null)
+      ? Message.fromPartial(object.reply)
+      : undefined;
+    message.code = object.code ?? 0;
+    message.reason = object.reason ?? "";
+    return message;
+  },
+};
+
+function createBaseRequestStreamRequest(): RequestStreamRequest {
+  return { questions: [] };
+}
+
+export const RequestStreamRequest: MessageFns<RequestStreamRequest> = {
+  encode(message: RequestStreamRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.questions) {
+      Question.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RequestStreamRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRequestStreamRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.questions.push(Question.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RequestStreamRequest>): RequestStreamRequest {
+    return RequestStreamRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RequestStreamRequest>): RequestStreamRequest {
+    const message = createBaseRequestStreamRequest();
+    message.questions = object.questions?.map((e) => Question.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseRequestStreamResponse(): RequestStreamResponse {
+  return { answers: [] };
+}
+
+export const RequestStreamResponse: MessageFns<RequestStreamResponse> = {
+  encode(message: RequestStreamResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.answers) {
+      Answer.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RequestStreamResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRequestStreamResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.answers.push(Answer.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RequestStreamResponse>): RequestStreamResponse {
+    return RequestStreamResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RequestStreamResponse>): RequestStreamResponse {
+    const message = createBaseRequestStreamResponse();
+    message.answers = object.answers?.map((e) => Answer.fromPartial(e)) || [];
+    return message;
+  },
+};
+
 function createBaseReplyRequest(): ReplyRequest {
   return { consumerId: "", deliveryId: 0n, message: undefined, error: undefined };
 }
@@ -1980,6 +2294,142 @@ export const ReplyResponse: MessageFns<ReplyResponse> = {
   },
 };
 
+function createBaseReplyBatchRequest(): ReplyBatchRequest {
+  return { replies: [] };
+}
+
+export const ReplyBatchRequest: MessageFns<ReplyBatchRequest> = {
+  encode(message: ReplyBatchRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.replies) {
+      ReplyRequest.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ReplyBatchRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseReplyBatchRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.replies.push(ReplyRequest.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ReplyBatchRequest>): ReplyBatchRequest {
+    return ReplyBatchRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ReplyBatchRequest>): ReplyBatchRequest {
+    const message = createBaseReplyBatchRequest();
+    message.replies = object.replies?.map((e) => ReplyRequest.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseReplyBatchResponse(): ReplyBatchResponse {
+  return { failures: [], stale: [] };
+}
+
+export const ReplyBatchResponse: MessageFns<ReplyBatchResponse> = {
+  encode(message: ReplyBatchResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.failures) {
+      PublishFailure.encode(v!, writer.uint32(10).fork()).join();
+    }
+    if (message.stale.length !== 0) {
+      writer.uint32(18).fork();
+      for (const v of message.stale) {
+        writer.uint32(v);
+      }
+      writer.join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ReplyBatchResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseReplyBatchResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.failures.push(PublishFailure.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag === 16) {
+              message.stale.push(reader.uint32());
+
+              continue;
+            }
+
+            if (tag === 18) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.stale.push(reader.uint32());
+              }
+
+              continue;
+            }
+
+            break;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ReplyBatchResponse>): ReplyBatchResponse {
+    return ReplyBatchResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ReplyBatchResponse>): ReplyBatchResponse {
+    const message = createBaseReplyBatchResponse();
+    message.failures = object.failures?.map((e) => PublishFailure.fromPartial(e)) || [];
+    message.stale = object.stale?.map((e) => e) || [];
+    return message;
+  },
+};
+
 /** Publishes and consumes messages, each at least once. */
 export type MessagingServiceDefinition = typeof MessagingServiceDefinition;
 export const MessagingServiceDefinition = {
@@ -2092,12 +2542,33 @@ export const MessagingServiceDefinition = {
       responseStream: false,
       options: {},
     },
+    /**
+     * Request, many at a time, for a fraction of its CPU. Each question gets one
+     * answer, in any order. Ending the call abandons those that are still open.
+     */
+    requestStream: {
+      name: "RequestStream",
+      requestType: RequestStreamRequest as typeof RequestStreamRequest,
+      requestStream: true,
+      responseType: RequestStreamResponse as typeof RequestStreamResponse,
+      responseStream: true,
+      options: {},
+    },
     /** Answers a delivery and acks it. */
     reply: {
       name: "Reply",
       requestType: ReplyRequest as typeof ReplyRequest,
       requestStream: false,
       responseType: ReplyResponse as typeof ReplyResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Reply, many at a time. Each succeeds or fails alone. */
+    replyBatch: {
+      name: "ReplyBatch",
+      requestType: ReplyBatchRequest as typeof ReplyBatchRequest,
+      requestStream: false,
+      responseType: ReplyBatchResponse as typeof ReplyBatchResponse,
       responseStream: false,
       options: {},
     },
@@ -2224,6 +2695,20 @@ export const MessagingServiceService = {
     responseSerialize: (value: RequestResponse): Buffer => Buffer.from(RequestResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): RequestResponse => RequestResponse.decode(value),
   },
+  /**
+   * Request, many at a time, for a fraction of its CPU. Each question gets one
+   * answer, in any order. Ending the call abandons those that are still open.
+   */
+  requestStream: {
+    path: "/sidehare.v1.MessagingService/RequestStream" as const,
+    requestStream: true as const,
+    responseStream: true as const,
+    requestSerialize: (value: RequestStreamRequest): Buffer => Buffer.from(RequestStreamRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): RequestStreamRequest => RequestStreamRequest.decode(value),
+    responseSerialize: (value: RequestStreamResponse): Buffer =>
+      Buffer.from(RequestStreamResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): RequestStreamResponse => RequestStreamResponse.decode(value),
+  },
   /** Answers a delivery and acks it. */
   reply: {
     path: "/sidehare.v1.MessagingService/Reply" as const,
@@ -2233,6 +2718,16 @@ export const MessagingServiceService = {
     requestDeserialize: (value: Buffer): ReplyRequest => ReplyRequest.decode(value),
     responseSerialize: (value: ReplyResponse): Buffer => Buffer.from(ReplyResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): ReplyResponse => ReplyResponse.decode(value),
+  },
+  /** Reply, many at a time. Each succeeds or fails alone. */
+  replyBatch: {
+    path: "/sidehare.v1.MessagingService/ReplyBatch" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: ReplyBatchRequest): Buffer => Buffer.from(ReplyBatchRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): ReplyBatchRequest => ReplyBatchRequest.decode(value),
+    responseSerialize: (value: ReplyBatchResponse): Buffer => Buffer.from(ReplyBatchResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): ReplyBatchResponse => ReplyBatchResponse.decode(value),
   },
 } as const;
 
@@ -2287,8 +2782,15 @@ export interface MessagingServiceServer extends UntypedServiceImplementation {
    * Publish does, or with UNKNOWN and the responder's `error`.
    */
   request: handleUnaryCall<RequestRequest, RequestResponse>;
+  /**
+   * Request, many at a time, for a fraction of its CPU. Each question gets one
+   * answer, in any order. Ending the call abandons those that are still open.
+   */
+  requestStream: handleBidiStreamingCall<RequestStreamRequest, RequestStreamResponse>;
   /** Answers a delivery and acks it. */
   reply: handleUnaryCall<ReplyRequest, ReplyResponse>;
+  /** Reply, many at a time. Each succeeds or fails alone. */
+  replyBatch: handleUnaryCall<ReplyBatchRequest, ReplyBatchResponse>;
 }
 
 export interface MessagingServiceClient extends Client {
@@ -2430,6 +2932,16 @@ export interface MessagingServiceClient extends Client {
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: RequestResponse) => void,
   ): ClientUnaryCall;
+  /**
+   * Request, many at a time, for a fraction of its CPU. Each question gets one
+   * answer, in any order. Ending the call abandons those that are still open.
+   */
+  requestStream(): ClientDuplexStream<RequestStreamRequest, RequestStreamResponse>;
+  requestStream(options: Partial<CallOptions>): ClientDuplexStream<RequestStreamRequest, RequestStreamResponse>;
+  requestStream(
+    metadata: Metadata,
+    options?: Partial<CallOptions>,
+  ): ClientDuplexStream<RequestStreamRequest, RequestStreamResponse>;
   /** Answers a delivery and acks it. */
   reply(
     request: ReplyRequest,
@@ -2445,6 +2957,22 @@ export interface MessagingServiceClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: ReplyResponse) => void,
+  ): ClientUnaryCall;
+  /** Reply, many at a time. Each succeeds or fails alone. */
+  replyBatch(
+    request: ReplyBatchRequest,
+    callback: (error: ServiceError | null, response: ReplyBatchResponse) => void,
+  ): ClientUnaryCall;
+  replyBatch(
+    request: ReplyBatchRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: ReplyBatchResponse) => void,
+  ): ClientUnaryCall;
+  replyBatch(
+    request: ReplyBatchRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: ReplyBatchResponse) => void,
   ): ClientUnaryCall;
 }
 
