@@ -1,0 +1,78 @@
+package sidehare
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/sidehare/sidehare/client-stubs/go/sideharev1"
+)
+
+const streamOffset = "x-stream-offset"
+
+// queueSource calls Consume. It knows where the consumer of a stream queue resumes, which neither
+// broker nor daemon remembers.
+type queueSource struct {
+	link    *link
+	first   *pb.ConsumeRequest
+	start   *pb.Value
+	wasLive bool
+	hasRead bool
+}
+
+func (s *queueSource) read(ctx context.Context, take func(arrival[Delivery])) error {
+	request := proto.CloneOf(s.first)
+	if s.start != nil {
+		request.Arguments = map[string]*pb.Value{}
+		maps.Copy(request.Arguments, s.first.Arguments)
+		request.Arguments[streamOffset] = s.start
+	}
+	opened := time.Now()
+	s.wasLive = false
+	stream, err := s.link.messaging.Consume(ctx, request)
+	return readAll(stream, err, func(response *pb.ConsumeResponse) {
+		items := make([]*Delivery, len(response.Deliveries))
+		for i, each := range response.Deliveries {
+			items[i] = newDelivery(each)
+		}
+		s.note(items, opened)
+		take(arrival[Delivery]{response.ConsumerId, response.Queue, items, response.RevokedIds})
+	})
+}
+
+func (s *queueSource) note(items []*Delivery, opened time.Time) {
+	s.wasLive = true
+	asked := s.first.Arguments[streamOffset].GetStringValue()
+	if len(items) > 0 && !s.hasRead {
+		s.hasRead = true
+		s.move(items[0], 0)
+	} else if s.start == nil && asked != "" && asked != "first" {
+		// A relative start, such as "next", would skip what comes while the daemon is away.
+		s.start = &pb.Value{Kind: &pb.Value_TimestampValue{TimestampValue: timestamppb.New(opened)}}
+	}
+}
+
+func (s *queueSource) ended(lastGiven *Delivery, err error) bool {
+	if lastGiven != nil {
+		s.move(lastGiven, 1)
+	}
+	// The header may only have been copied from a stream queue's message.
+	code := status.Code(err)
+	if s.wasLive || s.start == nil || s.first.Arguments[streamOffset] != nil ||
+		code != codes.FailedPrecondition && code != codes.InvalidArgument {
+		return false
+	}
+	s.start = nil
+	return true
+}
+
+func (s *queueSource) move(to *Delivery, step int64) {
+	if offset, ok := to.message.GetHeaders()[streamOffset].GetKind().(*pb.Value_IntValue); ok {
+		s.start = &pb.Value{Kind: &pb.Value_IntValue{IntValue: offset.IntValue + step}}
+	}
+}

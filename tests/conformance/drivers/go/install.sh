@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+source "$(dirname "$0")/../../../../scripts/go.sh"
+
+cd "$2"
+go mod init example
+cat >run <<END
+#!/bin/sh
+PATH='$PATH' GOFLAGS='$GOFLAGS' exec go run "\$1"
+END
+chmod +x run
