@@ -89,12 +89,3 @@ func (r Receipt) Wait(ctx context.Context) error {
 	}
 	return err
 }
-
-// encodedRequests lets a stream send bytes as they are.
-type encodedRequests struct{}
-
-func (encodedRequests) Name() string                        { return "proto" }
-func (encodedRequests) Marshal(request any) ([]byte, error) { return request.([]byte), nil }
-func (encodedRequests) Unmarshal(data []byte, response any) error {
-	return proto.Unmarshal(data, response.(proto.Message))
-}

@@ -66,7 +66,9 @@ type inbox[T any, P item[T]] struct {
 	queue     string
 	wasLive   bool
 	stopped   bool
-	refusal   error
+	// busy means that deliveries come in batches, and the prefetch has room for the next.
+	busy    bool
+	refusal error
 }
 
 // openInbox returns when it is live, or after ConnectTimeout if the broker is away.
@@ -105,7 +107,7 @@ func (in *inbox[T, P]) next(ctx context.Context) (*T, error) {
 		return nil, in.refusal
 	}
 	in.lastGiven = popFirst(&in.waiting)
-	if len(in.waiting) == 0 {
+	if len(in.waiting) == 0 && !in.busy {
 		in.origin.drained.Store(true)
 	}
 	return in.lastGiven, nil
@@ -230,9 +232,10 @@ func (in *inbox[T, P]) take(stream context.Context, endStream context.CancelFunc
 			return revoked
 		})
 	}
+	in.busy = len(a.items) > 1 && in.prefetch > 0
 	in.origin.drained.Store(len(in.waiting) == 0)
-	// A quarter of the prefetch keeps the daemon sending.
-	in.origin.batch.Store(max(in.origin.batch.Load(), int64(max(in.prefetch, len(in.waiting))/4)))
+	// A call costs as much as a hundred deliveries, and half the prefetch keeps them coming.
+	in.origin.batch.Store(max(in.origin.batch.Load(), int64(max(in.prefetch, len(in.waiting))/2)))
 	for range a.items {
 		in.arrived.Signal()
 	}

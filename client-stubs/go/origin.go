@@ -12,7 +12,7 @@ import (
 	pb "github.com/sidehare/sidehare/client-stubs/go/sideharev1"
 )
 
-// While more deliveries wait in line, an ack waits this long at most for company.
+// While deliveries come thick and fast, an ack waits this long at most for company.
 const ackPatience = 5 * time.Millisecond
 
 // origin is the stream that a delivery came on: its id means nothing on any other. It tells the
@@ -23,7 +23,7 @@ type origin struct {
 	// stream ends with the stream. Ending it makes the daemon put back whatever is unsettled.
 	stream    context.Context
 	endStream context.CancelFunc
-	// drained is set while no delivery waits to be started.
+	// drained is set while an ack can expect no company.
 	drained atomic.Bool
 	// batch is how many acks are worth a call.
 	batch atomic.Int64
@@ -32,13 +32,14 @@ type origin struct {
 	mu    sync.Mutex
 	idle  sync.Cond
 	acks  []uint64
-	timed bool
+	timer *time.Timer
 	calls int
 }
 
 func newOrigin(stream context.Context, endStream context.CancelFunc, link *link, consumerID string) *origin {
 	o := &origin{link: link, consumerID: consumerID, stream: stream, endStream: endStream, due: make(chan struct{}, 1)}
 	o.idle.L = &o.mu
+	o.timer = time.AfterFunc(ackPatience, o.hurry)
 	go o.sendAcks()
 	return o
 }
@@ -49,14 +50,8 @@ func (o *origin) ack(id uint64) {
 	o.acks = append(o.acks, id)
 	if o.drained.Load() || int64(len(o.acks)) >= o.batch.Load() {
 		o.hurry()
-	} else if !o.timed {
-		o.timed = true
-		time.AfterFunc(ackPatience, func() {
-			o.mu.Lock()
-			defer o.mu.Unlock()
-			o.timed = false
-			o.hurry()
-		})
+	} else if len(o.acks) == 1 {
+		o.timer.Reset(ackPatience)
 	}
 }
 
@@ -79,6 +74,12 @@ func (o *origin) sendAcks() {
 		ids := o.acks
 		o.acks = make([]uint64, 0, len(ids))
 		o.calls++
+		o.timer.Stop()
+		// Whatever else was urgent goes in this call.
+		select {
+		case <-o.due:
+		default:
+		}
 		o.mu.Unlock()
 		if len(ids) > 0 {
 			_, err := o.link.messaging.Ack(o.stream, &pb.AckRequest{ConsumerId: o.consumerID, DeliveryIds: ids})

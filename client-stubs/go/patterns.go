@@ -195,7 +195,7 @@ type patternSource[T any] struct {
 }
 
 func (s patternSource[T]) read(ctx context.Context, take func(arrival[Incoming[T]])) error {
-	stream, err := pb.NewPatternServiceClient(s.link.conn).Listen(ctx, s.request)
+	stream, err := pb.NewPatternServiceClient(s.link.conn).Listen(ctx, s.request, withStreamCodec())
 	return readAll(stream, err, func(response *pb.ListenResponse) {
 		items := make([]*Incoming[T], len(response.Deliveries))
 		for i, each := range response.Deliveries {

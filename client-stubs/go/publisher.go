@@ -161,7 +161,7 @@ func (p *publisher) run(restore func() error) {
 func (p *publisher) runStream() error {
 	ctx, cancel := context.WithCancel(p.link.life)
 	defer cancel()
-	stream, err := p.link.messaging.PublishStream(ctx, grpc.ForceCodec(encodedRequests{}))
+	stream, err := p.link.messaging.PublishStream(ctx, withStreamCodec())
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (s *queueSource) read(ctx context.Context, take func(arrival[Delivery])) er
 	}
 	opened := time.Now()
 	s.wasLive = false
-	stream, err := s.link.messaging.Consume(ctx, request)
+	stream, err := s.link.messaging.Consume(ctx, request, withStreamCodec())
 	return readAll(stream, err, func(response *pb.ConsumeResponse) {
 		items := make([]*Delivery, len(response.Deliveries))
 		for i, each := range response.Deliveries {
