@@ -4,5 +4,4 @@ source "$(dirname "$0")/install.sh"
 
 mkdir module
 git -C "$1" archive HEAD:client-stubs/go | tar --extract --directory module
-go mod edit -replace "$GO_MODULE=./module"
-go get "$GO_MODULE"
+go mod edit -require "$GO_MODULE@v0.0.0" -replace "$GO_MODULE=./module"

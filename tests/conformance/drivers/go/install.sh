@@ -5,6 +5,7 @@ cd "$2"
 go mod init example
 cat >run <<END
 #!/bin/sh
-PATH='$PATH' GOFLAGS='$GOFLAGS' exec go run "\$1"
+export PATH='$PATH' GOFLAGS='$GOFLAGS'
+go mod tidy && exec go run "\$1"
 END
 chmod +x run

@@ -1,0 +1,109 @@
+package io.sidehare;
+
+import io.grpc.MethodDescriptor;
+import io.grpc.Status;
+import io.sidehare.v1.ConsumeRequest;
+import io.sidehare.v1.ConsumeResponse;
+import io.sidehare.v1.MessagingServiceGrpc;
+import io.sidehare.v1.Value;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Calls Consume, and resumes a stream queue at its offset, which only we remember. */
+final class QueueSource implements Source<ConsumeRequest, ConsumeResponse, Delivery> {
+  private static final String OFFSET = "x-stream-offset";
+
+  private final ConsumeRequest first;
+  private String queue = "";
+  private Value start;
+  private Instant opened;
+  private boolean wasLive;
+  private boolean hasRead;
+
+  QueueSource(ConsumeRequest first) {
+    this.first = first;
+  }
+
+  @Override
+  public MethodDescriptor<ConsumeRequest, ConsumeResponse> method() {
+    return MessagingServiceGrpc.getConsumeMethod();
+  }
+
+  @Override
+  public ConsumeRequest request() {
+    opened = Instant.now();
+    wasLive = false;
+    return start == null ? first : first.toBuilder().putArguments(OFFSET, start).build();
+  }
+
+  @Override
+  public int prefetch() {
+    return first.getPrefetch();
+  }
+
+  @Override
+  public String consumerId(ConsumeResponse response) {
+    return response.getConsumerId();
+  }
+
+  @Override
+  public List<Delivery> deliveries(ConsumeResponse response, Origin origin) {
+    List<Delivery> deliveries = new ArrayList<>(response.getDeliveriesCount());
+    for (io.sidehare.v1.Delivery each : response.getDeliveriesList()) {
+      deliveries.add(new Delivery(origin, each));
+    }
+    wasLive = true;
+    if (!response.getQueue().isEmpty()) {
+      queue = response.getQueue();
+    }
+    if (!hasRead) {
+      noteStart(deliveries);
+    }
+    return deliveries;
+  }
+
+  @Override
+  public List<Long> revoked(ConsumeResponse response) {
+    return response.getRevokedIdsList();
+  }
+
+  @Override
+  public String queue() {
+    return queue;
+  }
+
+  @Override
+  public boolean ended(Delivery lastGiven, SidehareException error) {
+    if (lastGiven != null) {
+      move(lastGiven, 1);
+    }
+    // The header may only have been copied from a stream queue's message.
+    boolean ofArguments =
+        error.code() == Status.Code.FAILED_PRECONDITION
+            || error.code() == Status.Code.INVALID_ARGUMENT;
+    if (wasLive || start == null || !ofArguments || first.containsArguments(OFFSET)) {
+      return false;
+    }
+    start = null;
+    return true;
+  }
+
+  private void noteStart(List<Delivery> deliveries) {
+    String asked = first.getArgumentsOrDefault(OFFSET, Value.getDefaultInstance()).getStringValue();
+    if (!deliveries.isEmpty()) {
+      hasRead = true;
+      move(deliveries.get(0), 0);
+    } else if (start == null && !asked.isEmpty() && !asked.equals("first")) {
+      // A relative start, such as "next", would skip what comes while the daemon is away.
+      start = Value.newBuilder().setTimestampValue(Values.toProto(opened)).build();
+    }
+  }
+
+  private void move(Delivery to, long step) {
+    Value offset = to.proto().getHeadersOrDefault(OFFSET, Value.getDefaultInstance());
+    if (offset.hasIntValue()) {
+      start = Value.newBuilder().setIntValue(offset.getIntValue() + step).build();
+    }
+  }
+}
