@@ -3,7 +3,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 GO_RELEASE=1.26.8
-GO_MODULE=github.com/sidehare/sidehare/client-stubs/go
+export GO_MODULE=github.com/sidehare/sidehare/client-stubs/go
 
 # Debian 12's Go is too old to switch releases by itself, but it can fetch one as a module.
 fetch_go() {

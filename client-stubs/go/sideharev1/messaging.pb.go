@@ -1209,6 +1209,217 @@ func (x *RequestResponse) GetReply() *Message {
 	return nil
 }
 
+type Question struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The client's own, which the answer repeats.
+	Id            uint64          `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Publish       *PublishRequest `protobuf:"bytes,2,opt,name=publish,proto3" json:"publish,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Question) Reset() {
+	*x = Question{}
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Question) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Question) ProtoMessage() {}
+
+func (x *Question) ProtoReflect() protoreflect.Message {
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Question.ProtoReflect.Descriptor instead.
+func (*Question) Descriptor() ([]byte, []int) {
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Question) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Question) GetPublish() *PublishRequest {
+	if x != nil {
+		return x.Publish
+	}
+	return nil
+}
+
+type Answer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Set if `code` is 0.
+	Reply *Message `protobuf:"bytes,2,opt,name=reply,proto3" json:"reply,omitempty"`
+	// The gRPC status code that Request would have returned.
+	Code          int32  `protobuf:"varint,3,opt,name=code,proto3" json:"code,omitempty"`
+	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Answer) Reset() {
+	*x = Answer{}
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Answer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Answer) ProtoMessage() {}
+
+func (x *Answer) ProtoReflect() protoreflect.Message {
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Answer.ProtoReflect.Descriptor instead.
+func (*Answer) Descriptor() ([]byte, []int) {
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Answer) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Answer) GetReply() *Message {
+	if x != nil {
+		return x.Reply
+	}
+	return nil
+}
+
+func (x *Answer) GetCode() int32 {
+	if x != nil {
+		return x.Code
+	}
+	return 0
+}
+
+func (x *Answer) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+type RequestStreamRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Questions     []*Question            `protobuf:"bytes,1,rep,name=questions,proto3" json:"questions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RequestStreamRequest) Reset() {
+	*x = RequestStreamRequest{}
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RequestStreamRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RequestStreamRequest) ProtoMessage() {}
+
+func (x *RequestStreamRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RequestStreamRequest.ProtoReflect.Descriptor instead.
+func (*RequestStreamRequest) Descriptor() ([]byte, []int) {
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *RequestStreamRequest) GetQuestions() []*Question {
+	if x != nil {
+		return x.Questions
+	}
+	return nil
+}
+
+type RequestStreamResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Answers       []*Answer              `protobuf:"bytes,1,rep,name=answers,proto3" json:"answers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RequestStreamResponse) Reset() {
+	*x = RequestStreamResponse{}
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RequestStreamResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RequestStreamResponse) ProtoMessage() {}
+
+func (x *RequestStreamResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RequestStreamResponse.ProtoReflect.Descriptor instead.
+func (*RequestStreamResponse) Descriptor() ([]byte, []int) {
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *RequestStreamResponse) GetAnswers() []*Answer {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
 type ReplyRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	ConsumerId string                 `protobuf:"bytes,1,opt,name=consumer_id,json=consumerId,proto3" json:"consumer_id,omitempty"`
@@ -1226,7 +1437,7 @@ type ReplyRequest struct {
 
 func (x *ReplyRequest) Reset() {
 	*x = ReplyRequest{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[18]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1449,7 @@ func (x *ReplyRequest) String() string {
 func (*ReplyRequest) ProtoMessage() {}
 
 func (x *ReplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[18]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1462,7 @@ func (x *ReplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplyRequest.ProtoReflect.Descriptor instead.
 func (*ReplyRequest) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{18}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ReplyRequest) GetConsumerId() string {
@@ -1320,7 +1531,7 @@ type ReplyResponse struct {
 
 func (x *ReplyResponse) Reset() {
 	*x = ReplyResponse{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[19]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1543,7 @@ func (x *ReplyResponse) String() string {
 func (*ReplyResponse) ProtoMessage() {}
 
 func (x *ReplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[19]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1556,7 @@ func (x *ReplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplyResponse.ProtoReflect.Descriptor instead.
 func (*ReplyResponse) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{19}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReplyResponse) GetStale() bool {
@@ -1353,6 +1564,104 @@ func (x *ReplyResponse) GetStale() bool {
 		return x.Stale
 	}
 	return false
+}
+
+type ReplyBatchRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Replies       []*ReplyRequest        `protobuf:"bytes,1,rep,name=replies,proto3" json:"replies,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplyBatchRequest) Reset() {
+	*x = ReplyBatchRequest{}
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplyBatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplyBatchRequest) ProtoMessage() {}
+
+func (x *ReplyBatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplyBatchRequest.ProtoReflect.Descriptor instead.
+func (*ReplyBatchRequest) Descriptor() ([]byte, []int) {
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ReplyBatchRequest) GetReplies() []*ReplyRequest {
+	if x != nil {
+		return x.Replies
+	}
+	return nil
+}
+
+type ReplyBatchResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By position in `replies`, in any order. Their deliveries stay unsettled.
+	Failures []*PublishFailure `protobuf:"bytes,1,rep,name=failures,proto3" json:"failures,omitempty"`
+	// The positions for which ReplyResponse would have said `stale`.
+	Stale         []uint32 `protobuf:"varint,2,rep,packed,name=stale,proto3" json:"stale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplyBatchResponse) Reset() {
+	*x = ReplyBatchResponse{}
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplyBatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplyBatchResponse) ProtoMessage() {}
+
+func (x *ReplyBatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplyBatchResponse.ProtoReflect.Descriptor instead.
+func (*ReplyBatchResponse) Descriptor() ([]byte, []int) {
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *ReplyBatchResponse) GetFailures() []*PublishFailure {
+	if x != nil {
+		return x.Failures
+	}
+	return nil
+}
+
+func (x *ReplyBatchResponse) GetStale() []uint32 {
+	if x != nil {
+		return x.Stale
+	}
+	return nil
 }
 
 var File_sidehare_v1_messaging_proto protoreflect.FileDescriptor
@@ -1447,7 +1756,19 @@ const file_sidehare_v1_messaging_proto_rawDesc = "" +
 	"\x0eRequestRequest\x125\n" +
 	"\apublish\x18\x01 \x01(\v2\x1b.sidehare.v1.PublishRequestR\apublish\"=\n" +
 	"\x0fRequestResponse\x12*\n" +
-	"\x05reply\x18\x01 \x01(\v2\x14.sidehare.v1.MessageR\x05reply\"\xa4\x01\n" +
+	"\x05reply\x18\x01 \x01(\v2\x14.sidehare.v1.MessageR\x05reply\"Q\n" +
+	"\bQuestion\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x125\n" +
+	"\apublish\x18\x02 \x01(\v2\x1b.sidehare.v1.PublishRequestR\apublish\"p\n" +
+	"\x06Answer\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12*\n" +
+	"\x05reply\x18\x02 \x01(\v2\x14.sidehare.v1.MessageR\x05reply\x12\x12\n" +
+	"\x04code\x18\x03 \x01(\x05R\x04code\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason\"K\n" +
+	"\x14RequestStreamRequest\x123\n" +
+	"\tquestions\x18\x01 \x03(\v2\x15.sidehare.v1.QuestionR\tquestions\"F\n" +
+	"\x15RequestStreamResponse\x12-\n" +
+	"\aanswers\x18\x01 \x03(\v2\x13.sidehare.v1.AnswerR\aanswers\"\xa4\x01\n" +
 	"\fReplyRequest\x12\x1f\n" +
 	"\vconsumer_id\x18\x01 \x01(\tR\n" +
 	"consumerId\x12\x1f\n" +
@@ -1457,14 +1778,19 @@ const file_sidehare_v1_messaging_proto_rawDesc = "" +
 	"\x05error\x18\x04 \x01(\tH\x00R\x05errorB\b\n" +
 	"\x06result\"%\n" +
 	"\rReplyResponse\x12\x14\n" +
-	"\x05stale\x18\x01 \x01(\bR\x05stale*\x88\x01\n" +
+	"\x05stale\x18\x01 \x01(\bR\x05stale\"H\n" +
+	"\x11ReplyBatchRequest\x123\n" +
+	"\areplies\x18\x01 \x03(\v2\x19.sidehare.v1.ReplyRequestR\areplies\"c\n" +
+	"\x12ReplyBatchResponse\x127\n" +
+	"\bfailures\x18\x01 \x03(\v2\x1b.sidehare.v1.PublishFailureR\bfailures\x12\x14\n" +
+	"\x05stale\x18\x02 \x03(\rR\x05stale*\x88\x01\n" +
 	"\n" +
 	"NackAction\x12\x1b\n" +
 	"\x17NACK_ACTION_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11NACK_ACTION_RETRY\x10\x01\x12\x17\n" +
 	"\x13NACK_ACTION_REQUEUE\x10\x02\x12\x14\n" +
 	"\x10NACK_ACTION_PARK\x10\x03\x12\x17\n" +
-	"\x13NACK_ACTION_DISCARD\x10\x042\xa3\x05\n" +
+	"\x13NACK_ACTION_DISCARD\x10\x042\xce\x06\n" +
 	"\x10MessagingService\x12D\n" +
 	"\aPublish\x12\x1b.sidehare.v1.PublishRequest\x1a\x1c.sidehare.v1.PublishResponse\x12S\n" +
 	"\fPublishBatch\x12 .sidehare.v1.PublishBatchRequest\x1a!.sidehare.v1.PublishBatchResponse\x12Z\n" +
@@ -1473,8 +1799,11 @@ const file_sidehare_v1_messaging_proto_rawDesc = "" +
 	"\x03Ack\x12\x17.sidehare.v1.AckRequest\x1a\x18.sidehare.v1.AckResponse\x12;\n" +
 	"\x04Nack\x12\x18.sidehare.v1.NackRequest\x1a\x19.sidehare.v1.NackResponse\x12S\n" +
 	"\fStopConsumer\x12 .sidehare.v1.StopConsumerRequest\x1a!.sidehare.v1.StopConsumerResponse\x12D\n" +
-	"\aRequest\x12\x1b.sidehare.v1.RequestRequest\x1a\x1c.sidehare.v1.RequestResponse\x12>\n" +
-	"\x05Reply\x12\x19.sidehare.v1.ReplyRequest\x1a\x1a.sidehare.v1.ReplyResponseB\x8c\x01\n" +
+	"\aRequest\x12\x1b.sidehare.v1.RequestRequest\x1a\x1c.sidehare.v1.RequestResponse\x12Z\n" +
+	"\rRequestStream\x12!.sidehare.v1.RequestStreamRequest\x1a\".sidehare.v1.RequestStreamResponse(\x010\x01\x12>\n" +
+	"\x05Reply\x12\x19.sidehare.v1.ReplyRequest\x1a\x1a.sidehare.v1.ReplyResponse\x12M\n" +
+	"\n" +
+	"ReplyBatch\x12\x1e.sidehare.v1.ReplyBatchRequest\x1a\x1f.sidehare.v1.ReplyBatchResponseB\x8c\x01\n" +
 	"\x0eio.sidehare.v1B\x0eMessagingProtoP\x01Z7github.com/sidehare/sidehare/client-stubs/go/sideharev1\xa2\x02\x03SDH\xaa\x02\vSidehare.V1\xca\x02\vSidehare\\V1\xea\x02\fSidehare::V1b\x06proto3"
 
 var (
@@ -1490,7 +1819,7 @@ func file_sidehare_v1_messaging_proto_rawDescGZIP() []byte {
 }
 
 var file_sidehare_v1_messaging_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_sidehare_v1_messaging_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_sidehare_v1_messaging_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_sidehare_v1_messaging_proto_goTypes = []any{
 	(NackAction)(0),               // 0: sidehare.v1.NackAction
 	(*PublishRequest)(nil),        // 1: sidehare.v1.PublishRequest
@@ -1511,55 +1840,71 @@ var file_sidehare_v1_messaging_proto_goTypes = []any{
 	(*StopConsumerResponse)(nil),  // 16: sidehare.v1.StopConsumerResponse
 	(*RequestRequest)(nil),        // 17: sidehare.v1.RequestRequest
 	(*RequestResponse)(nil),       // 18: sidehare.v1.RequestResponse
-	(*ReplyRequest)(nil),          // 19: sidehare.v1.ReplyRequest
-	(*ReplyResponse)(nil),         // 20: sidehare.v1.ReplyResponse
-	nil,                           // 21: sidehare.v1.ConsumeRequest.ArgumentsEntry
-	(*Message)(nil),               // 22: sidehare.v1.Message
-	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
-	(*Topology)(nil),              // 24: sidehare.v1.Topology
-	(*Value)(nil),                 // 25: sidehare.v1.Value
+	(*Question)(nil),              // 19: sidehare.v1.Question
+	(*Answer)(nil),                // 20: sidehare.v1.Answer
+	(*RequestStreamRequest)(nil),  // 21: sidehare.v1.RequestStreamRequest
+	(*RequestStreamResponse)(nil), // 22: sidehare.v1.RequestStreamResponse
+	(*ReplyRequest)(nil),          // 23: sidehare.v1.ReplyRequest
+	(*ReplyResponse)(nil),         // 24: sidehare.v1.ReplyResponse
+	(*ReplyBatchRequest)(nil),     // 25: sidehare.v1.ReplyBatchRequest
+	(*ReplyBatchResponse)(nil),    // 26: sidehare.v1.ReplyBatchResponse
+	nil,                           // 27: sidehare.v1.ConsumeRequest.ArgumentsEntry
+	(*Message)(nil),               // 28: sidehare.v1.Message
+	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
+	(*Topology)(nil),              // 30: sidehare.v1.Topology
+	(*Value)(nil),                 // 31: sidehare.v1.Value
 }
 var file_sidehare_v1_messaging_proto_depIdxs = []int32{
-	22, // 0: sidehare.v1.PublishRequest.message:type_name -> sidehare.v1.Message
-	23, // 1: sidehare.v1.PublishRequest.delay:type_name -> google.protobuf.Duration
+	28, // 0: sidehare.v1.PublishRequest.message:type_name -> sidehare.v1.Message
+	29, // 1: sidehare.v1.PublishRequest.delay:type_name -> google.protobuf.Duration
 	1,  // 2: sidehare.v1.PublishBatchRequest.messages:type_name -> sidehare.v1.PublishRequest
 	3,  // 3: sidehare.v1.PublishBatchResponse.failures:type_name -> sidehare.v1.PublishFailure
 	1,  // 4: sidehare.v1.PublishStreamRequest.messages:type_name -> sidehare.v1.PublishRequest
 	3,  // 5: sidehare.v1.PublishStreamResponse.failures:type_name -> sidehare.v1.PublishFailure
-	24, // 6: sidehare.v1.ConsumeRequest.declare:type_name -> sidehare.v1.Topology
-	21, // 7: sidehare.v1.ConsumeRequest.arguments:type_name -> sidehare.v1.ConsumeRequest.ArgumentsEntry
-	23, // 8: sidehare.v1.ConsumeRequest.ack_timeout:type_name -> google.protobuf.Duration
+	30, // 6: sidehare.v1.ConsumeRequest.declare:type_name -> sidehare.v1.Topology
+	27, // 7: sidehare.v1.ConsumeRequest.arguments:type_name -> sidehare.v1.ConsumeRequest.ArgumentsEntry
+	29, // 8: sidehare.v1.ConsumeRequest.ack_timeout:type_name -> google.protobuf.Duration
 	10, // 9: sidehare.v1.ConsumeResponse.deliveries:type_name -> sidehare.v1.Delivery
-	22, // 10: sidehare.v1.Delivery.message:type_name -> sidehare.v1.Message
+	28, // 10: sidehare.v1.Delivery.message:type_name -> sidehare.v1.Message
 	0,  // 11: sidehare.v1.NackRequest.action:type_name -> sidehare.v1.NackAction
-	23, // 12: sidehare.v1.NackRequest.delay:type_name -> google.protobuf.Duration
+	29, // 12: sidehare.v1.NackRequest.delay:type_name -> google.protobuf.Duration
 	1,  // 13: sidehare.v1.RequestRequest.publish:type_name -> sidehare.v1.PublishRequest
-	22, // 14: sidehare.v1.RequestResponse.reply:type_name -> sidehare.v1.Message
-	22, // 15: sidehare.v1.ReplyRequest.message:type_name -> sidehare.v1.Message
-	25, // 16: sidehare.v1.ConsumeRequest.ArgumentsEntry.value:type_name -> sidehare.v1.Value
-	1,  // 17: sidehare.v1.MessagingService.Publish:input_type -> sidehare.v1.PublishRequest
-	4,  // 18: sidehare.v1.MessagingService.PublishBatch:input_type -> sidehare.v1.PublishBatchRequest
-	6,  // 19: sidehare.v1.MessagingService.PublishStream:input_type -> sidehare.v1.PublishStreamRequest
-	8,  // 20: sidehare.v1.MessagingService.Consume:input_type -> sidehare.v1.ConsumeRequest
-	11, // 21: sidehare.v1.MessagingService.Ack:input_type -> sidehare.v1.AckRequest
-	13, // 22: sidehare.v1.MessagingService.Nack:input_type -> sidehare.v1.NackRequest
-	15, // 23: sidehare.v1.MessagingService.StopConsumer:input_type -> sidehare.v1.StopConsumerRequest
-	17, // 24: sidehare.v1.MessagingService.Request:input_type -> sidehare.v1.RequestRequest
-	19, // 25: sidehare.v1.MessagingService.Reply:input_type -> sidehare.v1.ReplyRequest
-	2,  // 26: sidehare.v1.MessagingService.Publish:output_type -> sidehare.v1.PublishResponse
-	5,  // 27: sidehare.v1.MessagingService.PublishBatch:output_type -> sidehare.v1.PublishBatchResponse
-	7,  // 28: sidehare.v1.MessagingService.PublishStream:output_type -> sidehare.v1.PublishStreamResponse
-	9,  // 29: sidehare.v1.MessagingService.Consume:output_type -> sidehare.v1.ConsumeResponse
-	12, // 30: sidehare.v1.MessagingService.Ack:output_type -> sidehare.v1.AckResponse
-	14, // 31: sidehare.v1.MessagingService.Nack:output_type -> sidehare.v1.NackResponse
-	16, // 32: sidehare.v1.MessagingService.StopConsumer:output_type -> sidehare.v1.StopConsumerResponse
-	18, // 33: sidehare.v1.MessagingService.Request:output_type -> sidehare.v1.RequestResponse
-	20, // 34: sidehare.v1.MessagingService.Reply:output_type -> sidehare.v1.ReplyResponse
-	26, // [26:35] is the sub-list for method output_type
-	17, // [17:26] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	28, // 14: sidehare.v1.RequestResponse.reply:type_name -> sidehare.v1.Message
+	1,  // 15: sidehare.v1.Question.publish:type_name -> sidehare.v1.PublishRequest
+	28, // 16: sidehare.v1.Answer.reply:type_name -> sidehare.v1.Message
+	19, // 17: sidehare.v1.RequestStreamRequest.questions:type_name -> sidehare.v1.Question
+	20, // 18: sidehare.v1.RequestStreamResponse.answers:type_name -> sidehare.v1.Answer
+	28, // 19: sidehare.v1.ReplyRequest.message:type_name -> sidehare.v1.Message
+	23, // 20: sidehare.v1.ReplyBatchRequest.replies:type_name -> sidehare.v1.ReplyRequest
+	3,  // 21: sidehare.v1.ReplyBatchResponse.failures:type_name -> sidehare.v1.PublishFailure
+	31, // 22: sidehare.v1.ConsumeRequest.ArgumentsEntry.value:type_name -> sidehare.v1.Value
+	1,  // 23: sidehare.v1.MessagingService.Publish:input_type -> sidehare.v1.PublishRequest
+	4,  // 24: sidehare.v1.MessagingService.PublishBatch:input_type -> sidehare.v1.PublishBatchRequest
+	6,  // 25: sidehare.v1.MessagingService.PublishStream:input_type -> sidehare.v1.PublishStreamRequest
+	8,  // 26: sidehare.v1.MessagingService.Consume:input_type -> sidehare.v1.ConsumeRequest
+	11, // 27: sidehare.v1.MessagingService.Ack:input_type -> sidehare.v1.AckRequest
+	13, // 28: sidehare.v1.MessagingService.Nack:input_type -> sidehare.v1.NackRequest
+	15, // 29: sidehare.v1.MessagingService.StopConsumer:input_type -> sidehare.v1.StopConsumerRequest
+	17, // 30: sidehare.v1.MessagingService.Request:input_type -> sidehare.v1.RequestRequest
+	21, // 31: sidehare.v1.MessagingService.RequestStream:input_type -> sidehare.v1.RequestStreamRequest
+	23, // 32: sidehare.v1.MessagingService.Reply:input_type -> sidehare.v1.ReplyRequest
+	25, // 33: sidehare.v1.MessagingService.ReplyBatch:input_type -> sidehare.v1.ReplyBatchRequest
+	2,  // 34: sidehare.v1.MessagingService.Publish:output_type -> sidehare.v1.PublishResponse
+	5,  // 35: sidehare.v1.MessagingService.PublishBatch:output_type -> sidehare.v1.PublishBatchResponse
+	7,  // 36: sidehare.v1.MessagingService.PublishStream:output_type -> sidehare.v1.PublishStreamResponse
+	9,  // 37: sidehare.v1.MessagingService.Consume:output_type -> sidehare.v1.ConsumeResponse
+	12, // 38: sidehare.v1.MessagingService.Ack:output_type -> sidehare.v1.AckResponse
+	14, // 39: sidehare.v1.MessagingService.Nack:output_type -> sidehare.v1.NackResponse
+	16, // 40: sidehare.v1.MessagingService.StopConsumer:output_type -> sidehare.v1.StopConsumerResponse
+	18, // 41: sidehare.v1.MessagingService.Request:output_type -> sidehare.v1.RequestResponse
+	22, // 42: sidehare.v1.MessagingService.RequestStream:output_type -> sidehare.v1.RequestStreamResponse
+	24, // 43: sidehare.v1.MessagingService.Reply:output_type -> sidehare.v1.ReplyResponse
+	26, // 44: sidehare.v1.MessagingService.ReplyBatch:output_type -> sidehare.v1.ReplyBatchResponse
+	34, // [34:45] is the sub-list for method output_type
+	23, // [23:34] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_sidehare_v1_messaging_proto_init() }
@@ -1573,7 +1918,7 @@ func file_sidehare_v1_messaging_proto_init() {
 		(*PublishRequest_Exchange)(nil),
 		(*PublishRequest_Queue)(nil),
 	}
-	file_sidehare_v1_messaging_proto_msgTypes[18].OneofWrappers = []any{
+	file_sidehare_v1_messaging_proto_msgTypes[22].OneofWrappers = []any{
 		(*ReplyRequest_Message)(nil),
 		(*ReplyRequest_Error)(nil),
 	}
@@ -1583,7 +1928,7 @@ func file_sidehare_v1_messaging_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sidehare_v1_messaging_proto_rawDesc), len(file_sidehare_v1_messaging_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   21,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -26,7 +26,9 @@ const (
 	MessagingService_Nack_FullMethodName          = "/sidehare.v1.MessagingService/Nack"
 	MessagingService_StopConsumer_FullMethodName  = "/sidehare.v1.MessagingService/StopConsumer"
 	MessagingService_Request_FullMethodName       = "/sidehare.v1.MessagingService/Request"
+	MessagingService_RequestStream_FullMethodName = "/sidehare.v1.MessagingService/RequestStream"
 	MessagingService_Reply_FullMethodName         = "/sidehare.v1.MessagingService/Reply"
+	MessagingService_ReplyBatch_FullMethodName    = "/sidehare.v1.MessagingService/ReplyBatch"
 )
 
 // MessagingServiceClient is the client API for MessagingService service.
@@ -75,8 +77,13 @@ type MessagingServiceClient interface {
 	// until the call's deadline or the transport's `reply_timeout`. Fails as
 	// Publish does, or with UNKNOWN and the responder's `error`.
 	Request(ctx context.Context, in *RequestRequest, opts ...grpc.CallOption) (*RequestResponse, error)
+	// Request, many at a time, for a fraction of its CPU. Each question gets one
+	// answer, in any order. Ending the call abandons those that are still open.
+	RequestStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RequestStreamRequest, RequestStreamResponse], error)
 	// Answers a delivery and acks it.
 	Reply(ctx context.Context, in *ReplyRequest, opts ...grpc.CallOption) (*ReplyResponse, error)
+	// Reply, many at a time. Each succeeds or fails alone.
+	ReplyBatch(ctx context.Context, in *ReplyBatchRequest, opts ...grpc.CallOption) (*ReplyBatchResponse, error)
 }
 
 type messagingServiceClient struct {
@@ -179,10 +186,33 @@ func (c *messagingServiceClient) Request(ctx context.Context, in *RequestRequest
 	return out, nil
 }
 
+func (c *messagingServiceClient) RequestStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RequestStreamRequest, RequestStreamResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &MessagingService_ServiceDesc.Streams[2], MessagingService_RequestStream_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[RequestStreamRequest, RequestStreamResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MessagingService_RequestStreamClient = grpc.BidiStreamingClient[RequestStreamRequest, RequestStreamResponse]
+
 func (c *messagingServiceClient) Reply(ctx context.Context, in *ReplyRequest, opts ...grpc.CallOption) (*ReplyResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReplyResponse)
 	err := c.cc.Invoke(ctx, MessagingService_Reply_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *messagingServiceClient) ReplyBatch(ctx context.Context, in *ReplyBatchRequest, opts ...grpc.CallOption) (*ReplyBatchResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReplyBatchResponse)
+	err := c.cc.Invoke(ctx, MessagingService_ReplyBatch_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -235,8 +265,13 @@ type MessagingServiceServer interface {
 	// until the call's deadline or the transport's `reply_timeout`. Fails as
 	// Publish does, or with UNKNOWN and the responder's `error`.
 	Request(context.Context, *RequestRequest) (*RequestResponse, error)
+	// Request, many at a time, for a fraction of its CPU. Each question gets one
+	// answer, in any order. Ending the call abandons those that are still open.
+	RequestStream(grpc.BidiStreamingServer[RequestStreamRequest, RequestStreamResponse]) error
 	// Answers a delivery and acks it.
 	Reply(context.Context, *ReplyRequest) (*ReplyResponse, error)
+	// Reply, many at a time. Each succeeds or fails alone.
+	ReplyBatch(context.Context, *ReplyBatchRequest) (*ReplyBatchResponse, error)
 	mustEmbedUnimplementedMessagingServiceServer()
 }
 
@@ -271,8 +306,14 @@ func (UnimplementedMessagingServiceServer) StopConsumer(context.Context, *StopCo
 func (UnimplementedMessagingServiceServer) Request(context.Context, *RequestRequest) (*RequestResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Request not implemented")
 }
+func (UnimplementedMessagingServiceServer) RequestStream(grpc.BidiStreamingServer[RequestStreamRequest, RequestStreamResponse]) error {
+	return status.Error(codes.Unimplemented, "method RequestStream not implemented")
+}
 func (UnimplementedMessagingServiceServer) Reply(context.Context, *ReplyRequest) (*ReplyResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reply not implemented")
+}
+func (UnimplementedMessagingServiceServer) ReplyBatch(context.Context, *ReplyBatchRequest) (*ReplyBatchResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReplyBatch not implemented")
 }
 func (UnimplementedMessagingServiceServer) mustEmbedUnimplementedMessagingServiceServer() {}
 func (UnimplementedMessagingServiceServer) testEmbeddedByValue()                          {}
@@ -421,6 +462,13 @@ func _MessagingService_Request_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _MessagingService_RequestStream_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(MessagingServiceServer).RequestStream(&grpc.GenericServerStream[RequestStreamRequest, RequestStreamResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MessagingService_RequestStreamServer = grpc.BidiStreamingServer[RequestStreamRequest, RequestStreamResponse]
+
 func _MessagingService_Reply_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReplyRequest)
 	if err := dec(in); err != nil {
@@ -435,6 +483,24 @@ func _MessagingService_Reply_Handler(srv interface{}, ctx context.Context, dec f
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(MessagingServiceServer).Reply(ctx, req.(*ReplyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _MessagingService_ReplyBatch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReplyBatchRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MessagingServiceServer).ReplyBatch(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: MessagingService_ReplyBatch_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MessagingServiceServer).ReplyBatch(ctx, req.(*ReplyBatchRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -474,6 +540,10 @@ var MessagingService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Reply",
 			Handler:    _MessagingService_Reply_Handler,
 		},
+		{
+			MethodName: "ReplyBatch",
+			Handler:    _MessagingService_ReplyBatch_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
@@ -486,6 +556,12 @@ var MessagingService_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "Consume",
 			Handler:       _MessagingService_Consume_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "RequestStream",
+			Handler:       _MessagingService_RequestStream_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
 		},
 	},
 	Metadata: "sidehare/v1/messaging.proto",

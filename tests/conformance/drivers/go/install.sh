@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 source "$(dirname "$0")/../../../../scripts/go.sh"
 
-cd "$2"
+cd "$2" || exit
 go mod init example
 cat >run <<END
 #!/bin/sh

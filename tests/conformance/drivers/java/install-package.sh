@@ -7,7 +7,7 @@ pom=$1/client-stubs/java/pom.xml
 # A version of its own, so that the user's local repository never mistakes it for a release.
 version=0-test-SNAPSHOT
 jars=("$ROOT"/build/java-client/sidehare-*.jar)
-cd "$2"
+cd "$2" || exit
 sed "0,/<version>.*</s//<version>$version</" "$pom" >client.xml
 maven org.apache.maven.plugins:maven-install-plugin:3.1.4:install-file \
   -Dfile="${jars[0]}" -DpomFile=client.xml
