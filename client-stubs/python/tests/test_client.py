@@ -71,6 +71,20 @@ def test_pythons_own_values_make_the_round_trip(client):
     assert str(uuid.UUID(sent_id)) == got.message_id
 
 
+def test_bodies_and_ids_are_right_at_every_length_of_their_encoding(client):
+    lengths = [*range(200), 16_383, 16_384, 2**21 - 1, 2**21]
+    sent = [(b"x" * length, "é" * (length % 128)) for length in lengths]
+
+    ids = client.publish_many(
+        [sidehare.Outgoing(body, message_id=name) for body, name in sent], queue="jobs"
+    )
+
+    got = take(client, len(sent))
+    assert [len(each.body) for each in got] == lengths
+    assert [each.message_id for each in got] == ids
+    assert all(name in ("", got_id) for (_, name), got_id in zip(sent, ids, strict=True))
+
+
 def test_options_that_change_between_publishes_are_not_mixed_up(client):
     headers = {"n": 0}
     for headers["n"] in range(2):

@@ -190,9 +190,8 @@ export class Client implements AsyncDisposable {
     handler: (incoming: Incoming<T>) => unknown,
     given: options.ListenOptions<T> = {},
   ): Promise<Consumer> {
-    const fields = requests.listen(kind, names, withConcurrency(handler, given));
-    const request = encode(ListenRequest, fields);
-    const source = { path: patterns.listen.path, prefetch: fields.prefetch, request };
+    const request = requests.listen(kind, names, withConcurrency(handler, given));
+    const source = { path: patterns.listen.path, request: encode(ListenRequest, request) };
     const how = handlingPattern(this.link, handler, given.parse, kind === "query");
     return await this.handle(source, given, how);
   }
@@ -287,9 +286,8 @@ export class Client implements AsyncDisposable {
 }
 
 function queueSource(queue: string, given: options.ConsumeOptions): Source {
-  const request = requests.consume(queue, given);
-  const position = new StreamPosition(request);
-  return { path: messaging.consume.path, prefetch: request.prefetch, request: position };
+  const request = new StreamPosition(requests.consume(queue, given));
+  return { path: messaging.consume.path, request };
 }
 
 function withConcurrency<T extends options.HandlerOptions>(handler: unknown, given: T): T {

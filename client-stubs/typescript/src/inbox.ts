@@ -22,7 +22,6 @@ const QUEUE = 4;
 
 export interface Source {
   path: string;
-  prefetch: number;
   request: Buffer | StreamPosition;
 }
 
@@ -148,9 +147,8 @@ export class Inbox {
         this.queue = response.toString("utf8", start, end);
       }
     }
-    const { origin, waiting } = this;
-    if (origin) origin.batch = Math.max(origin.batch, (this.source.prefetch || waiting.size) / 4);
-    if (waiting.first) this.position?.note(waiting.first);
+    this.origin?.noteArrivals();
+    if (this.waiting.first) this.position?.note(this.waiting.first);
     if (this.wasLive) return;
     this.wasLive = true;
     this.position?.noteLive();

@@ -5,18 +5,20 @@ import { NackAction, NackRequest, type ReplyRequest } from "./generated/sidehare
 import { CALL_TIMEOUT_MS, type Link, messaging } from "./link";
 import { Writer, fieldSize, varintSize } from "./wire";
 
-// While more deliveries wait in line, an ack waits this long at most for company.
+// A call costs as much as hundreds of acks in it, so an ack waits this long at most for company.
 const ACK_PATIENCE_MS = 5;
 const CONSUMER_ID = 1; // Of AckRequest.
 const DELIVERY_IDS = 2;
 
 /** The stream that a delivery came on: its id means nothing on any other. */
 export class Origin {
-  /** How many acks are worth a call: a quarter of the prefetch keeps the daemon sending. */
-  batch = 1;
+  /** How many deliveries the daemon is known to leave with us. Half keep it sending. */
+  private window = 0;
+  private acksUnderWay = 0;
   private acks: number[] = [];
   private timer: NodeJS.Timeout | undefined;
   private sending = false;
+  private flushing = false;
   private readonly calls = new Set<Promise<unknown>>();
 
   constructor(
@@ -28,8 +30,12 @@ export class Origin {
   ack(id: number): void {
     const count = this.acks.push(id);
     if (this.sending) return;
-    if (count >= this.batch || this.waiting.size === 0) this.sendAcks();
-    else this.timer ??= setTimeout(() => this.sendAcks(), ACK_PATIENCE_MS);
+    if (2 * count >= this.window || this.flushing) this.sendAcks();
+    else this.timer ??= setTimeout(() => this.stopWaiting(), ACK_PATIENCE_MS);
+  }
+
+  noteArrivals(): void {
+    this.window = Math.max(this.window, this.waiting.size + this.acks.length + this.acksUnderWay);
   }
 
   nack(id: number, how: Partial<NackRequest>): void {
@@ -64,12 +70,20 @@ export class Origin {
   }
 
   async flush(): Promise<void> {
+    this.flushing = true;
     if (this.acks.length > 0 && !this.sending) this.sendAcks();
     while (this.calls.size > 0) await Promise.all(this.calls);
   }
 
   private limits() {
     return { timeoutMs: this.link.publishTimeoutMs };
+  }
+
+  /** Deliveries have slowed, or the daemon's limit has shrunk. */
+  private stopWaiting(): void {
+    this.window = 0;
+    this.noteArrivals();
+    this.sendAcks();
   }
 
   private sendAcks(): void {
@@ -79,15 +93,18 @@ export class Origin {
     const send = async () => {
       // Whatever else this turn of the event loop acks goes with it.
       await new Promise(setImmediate);
-      while (this.acks.length > 0) {
+      do {
+        this.acksUnderWay = this.acks.length;
         const request = this.encodeAcks(this.acks.splice(0));
         await this.link
           .callRaw(messaging.ack.path, request, { timeoutMs: CALL_TIMEOUT_MS })
           .catch((error) =>
             this.link.log("acks were lost, so their messages will come again", error),
           );
-      }
+      } while (this.acks.length > 0 && (this.flushing || 2 * this.acks.length >= this.window));
+      this.acksUnderWay = 0;
       this.sending = false;
+      if (this.acks.length > 0) this.timer = setTimeout(() => this.stopWaiting(), ACK_PATIENCE_MS);
     };
     this.track(send());
   }

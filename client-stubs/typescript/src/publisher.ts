@@ -164,6 +164,8 @@ export class Publisher {
   }
 
   private admit(): void {
+    // Filling each small gap as it opens would make batches ever smaller.
+    if (2 * this.messages > this.maxMessages) return;
     for (let next; (next = this.blocked.first) && this.hasRoom(next.length); this.blocked.shift()) {
       if (next.signal?.aborted) next.taken.reject(next.signal.reason);
       else next.taken.resolve(this.add(next.template, next.body, next.length, next.watched));

@@ -213,9 +213,7 @@ class Inbox(Generic[D]):
                 kind = self._kind
                 self._position.note(deliveries[0])
                 self._waiting += [kind(raw, origin) for raw in deliveries]
-                origin.batch = max(
-                    origin.batch, (self._request.prefetch or len(self._waiting)) // 4
-                )
+                origin.note_arrivals()
                 self._wake(len(deliveries))
         self.queue = getattr(response, "queue", "") or self.queue
         if not self._was_live:

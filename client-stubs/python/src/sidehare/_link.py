@@ -41,6 +41,8 @@ _CHANNEL_OPTIONS = [
     # It would keep a copy of what a stream has sent.
     ("grpc.enable_retries", 0),
 ]
+# A stream is read on the thread that asks, which saves a hand-over for each response.
+_BLOCKING_OPTIONS = [("SingleThreadedUnaryStream", 1)]
 
 
 def closed_error() -> errors.SidehareError:
@@ -129,12 +131,12 @@ class Link:
 
     def open_channel(self, library: Any) -> Any:
         """`library` is grpc or grpc.aio."""
+        options: list[Any] = _CHANNEL_OPTIONS + (_BLOCKING_OPTIONS if library is grpc else [])
         if self._tls is None:
-            return library.insecure_channel(self.address, _CHANNEL_OPTIONS)
-        name = self._tls.server_name
-        override = [("grpc.ssl_target_name_override", name)] if name else []
-        credentials = _credentials(self._tls)
-        return library.secure_channel(self.address, credentials, [*_CHANNEL_OPTIONS, *override])
+            return library.insecure_channel(self.address, options)
+        if self._tls.server_name:
+            options.append(("grpc.ssl_target_name_override", self._tls.server_name))
+        return library.secure_channel(self.address, _credentials(self._tls), options)
 
     def admin_stub(self, channel: Any) -> admin_pb2_grpc.AdminServiceStub:
         return admin_pb2_grpc.AdminServiceStub(_Authorized(channel, self.metadata))

@@ -2,10 +2,8 @@
 
 import atexit
 import collections
-import itertools
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
@@ -13,8 +11,9 @@ import grpc
 
 from sidehare import errors
 from sidehare._link import DAEMON_AWAY, RETRY_PAUSE, Link, closed_error, log
-from sidehare._options import ConnectOptions, PublishOptions, publish_request
+from sidehare._options import ConnectOptions, PublishOptions
 from sidehare._runtime import Signal, start_thread
+from sidehare._template import Template, id_source
 from sidehare._values import encode_body
 from sidehare.v1 import messaging_pb2
 
@@ -29,8 +28,8 @@ _REMEMBERED_FAILED_BATCHES = 1000
 
 class _Batch:
     def __init__(self, done: Signal) -> None:
-        self.request: messaging_pb2.PublishStreamRequest | None
-        self.request = messaging_pb2.PublishStreamRequest()
+        # The parts of a PublishStreamRequest, until the batch has its outcome.
+        self.request: list[bytes] | None = []
         self.count = 0
         self.bytes = 0
         self.begun = time.monotonic()
@@ -45,12 +44,16 @@ class _Batch:
 
 
 class BaseReceipt:
-    __slots__ = ("_batch", "_index", "message_id")
+    __slots__ = ("_batch", "_id", "_index")
 
-    def __init__(self, batch: _Batch, index: int, message_id: str) -> None:
+    def __init__(self, batch: _Batch, index: int, message_id: bytes) -> None:
         self._batch = batch
         self._index = index
-        self.message_id = message_id
+        self._id = message_id
+
+    @property
+    def message_id(self) -> str:
+        return self._id.decode()
 
     @property
     def done(self) -> bool:
@@ -76,16 +79,18 @@ class Publisher(Generic[R]):
     def __init__(
         self, link: Link, options: ConnectOptions, receipt: type[R], restore: Callable[[], None]
     ) -> None:
-        # A random UUID whose last group counts, at a tenth of the cost of a new one.
-        pattern = str(uuid.uuid4())[:24] + "%012x"
-        self.new_id: Callable[[], str] = map(pattern.__mod__, itertools.count()).__next__
+        self._next_id = id_source()
         self._link = link
+        self._open_stream: Any = link.channel.stream_stream(
+            "/sidehare.v1.MessagingService/PublishStream",
+            response_deserializer=messaging_pb2.PublishStreamResponse.FromString,
+        )
         self._receipt = receipt
         self._restore = restore
         self._max_messages = options.get("max_buffered_messages", 10_000)
         self._max_bytes = options.get("max_buffered_bytes", 32 << 20)
         # Most programs give the same options many times running.
-        self._template: tuple[object, str, Any, int, str] = (None, "", None, 0, "")
+        self._template = Template("", {})
         self._ended = threading.Event()
 
         self._lock = threading.Lock()  # Guards what follows.
@@ -95,7 +100,7 @@ class Publisher(Generic[R]):
         self._sent: collections.deque[_Batch] = collections.deque()
         # The last of `_unsent`, while it takes more.
         self._open: _Batch | None = None
-        self._add_request: Any = None
+        self._open_request: list[bytes] = []
         self._failed: collections.deque[_Batch] = collections.deque(
             maxlen=_REMEMBERED_FAILED_BATCHES
         )
@@ -109,17 +114,19 @@ class Publisher(Generic[R]):
         start_thread("timeouts", self._expire)
         atexit.register(self._finish_at_exit)
 
+    def new_id(self) -> str:
+        return self._next_id().decode()
+
     def offer(self, body: object, options: PublishOptions, watched: bool = False) -> R | None:
         """Takes a message, unless the buffer is full. This is the hot path."""
         data, content_type = (body, "") if type(body) is bytes else encode_body(body)
-        known, known_type, template, size, message_id = self._template
-        if options != known or content_type != known_type:
-            template = publish_request(content_type, options)
-            size, message_id = template.ByteSize(), template.message.message_id
+        template = self._template
+        if options != template.options or content_type != template.content_type:
+            template = Template(content_type, options)
             if "headers" not in options:  # They could change behind our back.
-                self._template = (options, content_type, template, size, message_id)
-        size += len(data)
-        message_id = message_id or self.new_id()
+                self._template = template
+        head, before_body, size = template.heads.get(len(data)) or template.head(len(data))
+        message_id = template.message_id or self._next_id()
 
         with self._lock:
             if self._closing:
@@ -131,11 +138,7 @@ class Publisher(Generic[R]):
             batch = self._open
             if batch is None or batch.count == _BATCH_MESSAGES or batch.bytes + size > _BATCH_BYTES:
                 batch = self._begin_batch()
-            request = self._add_request()
-            request.CopyFrom(template)
-            message = request.message
-            message.body = data
-            message.message_id = message_id
+            self._open_request += (head, message_id, before_body, data)
             index = batch.count
             batch.count = index + 1
             batch.bytes += size
@@ -147,9 +150,10 @@ class Publisher(Generic[R]):
 
     async def put(self, body: object, options: PublishOptions, watched: bool = False) -> R:
         while (receipt := self.offer(body, options, watched)) is None:
-            # Every batch ends by its timeout, so room comes.
-            for oldest in self._pending(1):
-                await oldest.done.wait()
+            # Every batch ends by its timeout, so room comes. Filling each small gap as it opens
+            # would make batches ever smaller.
+            if middle := self._batch_that_frees_half():
+                await middle.done.wait()
         return receipt
 
     async def flush(self) -> None:
@@ -175,20 +179,23 @@ class Publisher(Generic[R]):
                     self._fail(batch, self._no_outcome(batch, "the client was closed"))
                 self._unsent.clear()
 
-    def _pending(self, limit: int | None = None) -> list[_Batch]:
+    def _pending(self) -> list[_Batch]:
         with self._lock:
-            batches = itertools.chain(self._sent, self._unsent)
-            return list(itertools.islice((b for b in batches if b.request is not None), limit))
+            return [each for each in (*self._sent, *self._unsent) if each.request is not None]
+
+    def _batch_that_frees_half(self) -> _Batch | None:
+        batches = self._pending()
+        left = sum(batch.count for batch in batches) / 2
+        return next((batch for batch in batches if (left := left - batch.count) <= 0), None)
 
     def _finish_at_exit(self) -> None:
-        while self._pending(1):
+        while self._pending():
             time.sleep(0.01)
         self._log_failures()
 
     def _begin_batch(self) -> _Batch:
         batch = self._open = _Batch(self._link.runtime.signal())
-        assert batch.request is not None
-        self._add_request = batch.request.messages.add
+        batch.request = self._open_request = []
         self._unsent.append(batch)
         self._writable.notify()
         return batch
@@ -198,7 +205,7 @@ class Publisher(Generic[R]):
             return bool(self._unsent)
         return max(self._sent[-1].bytes, self._unsent[0].bytes) <= _SAFE_BYTES
 
-    def _requests(self, stream: int) -> Iterator[messaging_pb2.PublishStreamRequest | None]:
+    def _requests(self, stream: int) -> Iterator[bytes]:
         """gRPC asks for the next one when the last is written; by then, more have gathered."""
         while True:
             with self._lock:
@@ -208,11 +215,11 @@ class Publisher(Generic[R]):
                     return
                 batch = self._unsent.popleft()
                 if batch is self._open:
-                    self._open = self._add_request = None
+                    self._open, self._open_request = None, []
                 batch.ever_sent = True
                 self._sent.append(batch)
                 request = batch.request
-            yield request
+            yield b"".join(request or ())
 
     def _run(self) -> None:
         while not self._ended.is_set():
@@ -234,9 +241,7 @@ class Publisher(Generic[R]):
         error: errors.SidehareError = errors.UnavailableError("the daemon ended the stream")
         try:
             requests = self._requests(self._stream)
-            for response in self._link.messaging.PublishStream(
-                requests, metadata=self._link.metadata
-            ):
+            for response in self._open_stream(requests, metadata=self._link.metadata):
                 failures = {
                     each.index: errors.from_status(each.code, each.reason)
                     for each in response.failures
@@ -265,7 +270,7 @@ class Publisher(Generic[R]):
             limit = time.monotonic() - self._link.publish_timeout - _TICK
             why = self._link.problem or "no answer from the daemon in time"
             with self._lock:
-                self._open = self._add_request = None
+                self._open, self._open_request = None, []
                 overdue = [batch for batch in self._sent if batch.begun <= limit]
                 while self._unsent and self._unsent[0].begun <= limit:
                     overdue.append(self._unsent.popleft())

@@ -11,7 +11,7 @@ from sidehare._link import CALL_TIMEOUT, NO_ANSWER, Link, log
 from sidehare._runtime import Signal, start_thread
 from sidehare.v1 import messaging_pb2
 
-# While more deliveries wait in line, an ack waits this long at most for company.
+# A call costs as much as hundreds of acks in it, so an ack waits this long at most for company.
 _ACK_PATIENCE = 0.005
 # The daemon keeps less.
 _MAX_REASON = 16384
@@ -62,8 +62,9 @@ class Origin:
 
     def __init__(self, settler: Settler, consumer_id: str, waiting: Sized) -> None:
         self.consumer_id = consumer_id
-        # How many acks are worth a call: a quarter of the prefetch keeps the daemon sending.
-        self.batch = 1
+        # Half of what the daemon is known to leave with us: the other half keeps it sending.
+        self._worth_a_call = 0
+        self._acks_under_way = 0
         self._settler = settler
         self._link = settler.link
         self._waiting = waiting
@@ -76,23 +77,32 @@ class Origin:
     def ack(self, delivery_id: int) -> None:
         acks = self._acks
         acks.append(delivery_id)
-        state = _DUE if self._waiting and len(acks) < self.batch else _URGENT
+        state = _DUE if len(acks) < self._worth_a_call else _URGENT
         if state > self._state:
             self._state = state
             self._settler.schedule(self, state == _URGENT)
 
+    def note_arrivals(self) -> None:
+        held = len(self._waiting) + len(self._acks) + self._acks_under_way
+        self._worth_a_call = max(self._worth_a_call, held // 2)
+
     def send_acks(self) -> None:
         self._count_call(+1)
+        if self._state == _DUE:  # Deliveries have slowed, or the daemon's limit has shrunk.
+            self._worth_a_call = 0
+            self.note_arrivals()
         # Before taking them, so that a later ack schedules us again.
         self._state = _IDLE
         take = self._acks.popleft
         ids = [take() for _ in range(len(self._acks))]
+        self._acks_under_way = len(ids)
         try:
             if ids:
                 request = messaging_pb2.AckRequest(consumer_id=self.consumer_id, delivery_ids=ids)
                 self._link.messaging.Ack(request, CALL_TIMEOUT, self._link.metadata)
         except (grpc.RpcError, ValueError):
             log.warning("%d acks were lost, so their messages will come again", len(ids))
+        self._acks_under_way = 0
         self._count_call(-1)
 
     def nack(self, request: messaging_pb2.NackRequest) -> None:
