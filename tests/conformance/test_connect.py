@@ -1,12 +1,12 @@
 """Finding the daemon, and proving who we are."""
 
-import subprocess
-
 import pytest
 
 from conformance.driver import ClientError, body_of, encoded
 from harness import free_port
+from harness.certificates import Authority
 
+TOKEN = "the-right-token-0123456789"
 IN_MEMORY = {"transports": {"main": {"dsn": "in-memory://"}}}
 
 
@@ -53,35 +53,22 @@ def test_the_largest_message_goes_both_ways(client):
 
 
 @pytest.fixture(scope="session")
-def certificates(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("certificates")
-
-    def make(name, *extra):
-        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-        files = ["-keyout", f"{name}.key", "-out", f"{name}.pem"]
-        command = ["openssl", "req", "-x509", "-subj", f"/CN={name}", *key, *files, *extra]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-    make("ca")
-    make("stranger")
-    make("server", *signed, "-addext", "subjectAltName=DNS:sidehare.test")
-    make("client", *signed)
-    return lambda name: str(folder / name)
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("certificates"))
 
 
 @pytest.fixture
-def over_tls(start_daemon, certificates, tmp_path):
+def over_tls(start_daemon, authority, tmp_path):
     """Starts a daemon with more `tls` keys, and returns options that can reach it."""
 
     def start(**tls):
         socket, address = f"unix:{tmp_path}/s.sock", f"127.0.0.1:{free_port()}"
-        (tmp_path / "token").write_text("the-right-token-0123456789\n")
-        tls |= {"cert_file": certificates("server.pem"), "key_file": certificates("server.key")}
+        (tmp_path / "token").write_text(f"{TOKEN}\n")
+        tls |= authority.issue("daemon", "DNS:sidehare.test").options
         server = {"listen": [address, socket], "tls": tls, "token_file": str(tmp_path / "token")}
         start_daemon({**IN_MEMORY, "server": server}, address=socket)
-        trust = {"ca_file": certificates("ca.pem"), "server_name": "sidehare.test"}
-        return {"address": address, "tls": trust, "token": "the-right-token-0123456789"}
+        trust = {"ca_file": str(authority.cert), "server_name": "sidehare.test"}
+        return {"address": address, "tls": trust, "token": TOKEN}
 
     return start
 
@@ -102,17 +89,16 @@ def test_a_wrong_token_is_refused_at_connect(connect, over_tls):
     assert "the-wrong-token" not in str(refusal.value)
 
 
-def test_a_daemon_that_another_authority_signed_is_not_trusted(connect, over_tls, certificates):
+def test_a_daemon_that_another_authority_signed_is_not_trusted(connect, over_tls, tmp_path):
     options = over_tls()
-    options["tls"]["ca_file"] = certificates("stranger.pem")
+    options["tls"]["ca_file"] = str(Authority(tmp_path).cert)
 
     with pytest.raises(ClientError, match=r"^UNAVAILABLE"):
         connect(**options, connect_timeout_ms=300)
 
 
-def test_a_client_certificate_is_presented(connect, over_tls, certificates):
-    options = over_tls(client_ca_file=certificates("ca.pem"))
-    options["tls"] |= {"cert_file": certificates("client.pem")}
-    options["tls"] |= {"key_file": certificates("client.key")}
+def test_a_client_certificate_is_presented(connect, over_tls, authority):
+    options = over_tls(client_ca_file=str(authority.cert))
+    options["tls"] |= authority.issue("application").options
 
     assert connect(**options).publish(queue="jobs", text="hi")

@@ -3,12 +3,12 @@
 import pytest
 
 from conformance.driver import ClientError, body_of
-from harness import PATIENCE, pb, wait_until
+from harness import pb, wait_until
+from harness.parked import Parked
 
 
 def parked(daemon):
-    wait_until(lambda: daemon.transport().parked, "a parked message")
-    return list(daemon.admin.ListParked(pb.ListParkedRequest(queue="jobs"), timeout=PATIENCE))
+    return Parked(daemon, "jobs").wait()
 
 
 def wait_acked(daemon, count):

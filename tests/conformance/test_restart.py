@@ -132,6 +132,20 @@ def test_a_stream_queue_resumes_at_its_offset(connect, amqp_daemon, queue):
     assert seen in ([b"3", b"new"], [b"2", b"3", b"new"])
 
 
+def test_a_stream_queue_that_has_given_nothing_yet_misses_nothing(
+    connect, amqp_daemon, peer, queue
+):
+    daemon = amqp_daemon(queues={queue: {"type": "stream"}})
+    from_next = {"x-stream-offset": "next"}
+    consumer = connect(daemon).open("iterate", queue=queue, arguments=from_next)
+
+    daemon.kill()
+    peer.publish(queue, b"during")
+    daemon.start()
+
+    assert body_of(consumer.next()) == b"during"
+
+
 def test_nothing_is_lost_between_two_languages_when_the_daemon_is_killed_midway(
     connect, other_language, amqp_daemon, queue
 ):

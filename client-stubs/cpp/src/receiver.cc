@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "sidehare/message.h"
 #include "src/connection.h"
 #include "src/declarations.h"
 #include "src/settler.h"
@@ -19,16 +20,30 @@ namespace {
 constexpr char kStreamOffset[] = "x-stream-offset";
 constexpr Duration kMaxReopenPause = std::chrono::seconds(2);
 
+// How far the consumer of a stream queue has come.
+struct Position {
+  std::optional<int64_t> offset;
+  std::optional<std::chrono::system_clock::time_point> first_live;
+};
+
 auto OpenStream(Connection& connection, grpc::ClientContext& context,
-                v1::ConsumeRequest request, std::optional<int64_t> offset) {
-  if (offset) {
-    (*request.mutable_arguments())[kStreamOffset].set_int_value(*offset);
+                v1::ConsumeRequest request, const Position& position) {
+  auto& arguments = *request.mutable_arguments();
+  const auto asked = arguments.find(kStreamOffset);
+  if (position.offset) {
+    arguments[kStreamOffset].set_int_value(*position.offset);
+  } else if (position.first_live && asked != arguments.end() &&
+             asked->second.has_string_value() &&
+             asked->second.string_value() != "first") {
+    // A relative start, such as "next", would skip what came meanwhile.
+    asked->second =
+        ToValue(std::chrono::floor<std::chrono::seconds>(*position.first_live));
   }
   return connection.messaging().Consume(&context, request);
 }
 
 auto OpenStream(Connection& connection, grpc::ClientContext& context,
-                const v1::ListenRequest& request, std::optional<int64_t>) {
+                const v1::ListenRequest& request, const Position&) {
   return connection.patterns().Listen(&context, request);
 }
 
@@ -54,7 +69,7 @@ class StreamReceiver final : public Receiver<D> {
                                                  std::move(request), auto_ack);
     std::unique_lock lock(self->mutex_);
     self->changed_.wait_for(lock, timeout,
-                            [&] { return self->was_live_ || self->ended_; });
+                            [&] { return self->first_live_ || self->ended_; });
     if (!self->status_.ok()) return self->status_;
     return self;
   }
@@ -175,7 +190,7 @@ class StreamReceiver final : public Receiver<D> {
       if (!auto_ack_) waiting_.clear();
       // A queue that was there may only be late after a restart.
       if (stopping_ || status.ok() || IsFinal(status) ||
-          (!was_live_ && !DaemonWentAway(status))) {
+          (!first_live_ && !DaemonWentAway(status))) {
         break;
       }
       lock.unlock();
@@ -207,11 +222,11 @@ class StreamReceiver final : public Receiver<D> {
     std::unique_lock lock(mutex_);
     if (stopping_) return absl::OkStatus();
     context_ = context.get();
-    const std::optional<int64_t> offset = resume_at_;
+    const Position position = {resume_at_, first_live_};
     lock.unlock();
 
     const auto stream =
-        OpenStream(*shared_.connection, *context, request_, offset);
+        OpenStream(*shared_.connection, *context, request_, position);
     for (Response response; stream->Read(&response);) Take(response);
     absl::Status status = FromGrpc(stream->Finish());
     lock.lock();
@@ -224,7 +239,7 @@ class StreamReceiver final : public Receiver<D> {
     if (!origin_) {
       origin_ = std::make_shared<const Receipt::Origin>(
           Receipt::Origin{shared_.settler, response.consumer_id()});
-      was_live_ = true;
+      if (!first_live_) first_live_ = std::chrono::system_clock::now();
     }
     if constexpr (requires { response.queue(); }) {
       if (!response.queue().empty()) queue_ = response.queue();
@@ -261,7 +276,7 @@ class StreamReceiver final : public Receiver<D> {
   // For a stream queue: the first offset that Next has not given.
   std::optional<int64_t> resume_at_;
   absl::Status status_;
-  bool was_live_ = false;
+  std::optional<std::chrono::system_clock::time_point> first_live_;
   bool stopping_ = false;
   bool closed_ = false;
   bool ended_ = false;

@@ -14,4 +14,5 @@ AMQPLIB = Program(
     f"need_npm && npm ci --prefix {PEERS} --ignore-scripts --no-audit --no-fund --loglevel=error",
 )
 
-SCENARIOS = client_scenarios("node", OURS, "amqplib", AMQPLIB)
+# V8 is still compiling well into a shorter run.
+SCENARIOS = client_scenarios("node", OURS, "amqplib", AMQPLIB, count=100_000)
