@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/sidehare/sidehare/client-stubs/go/sideharev1"
 )
 
@@ -103,7 +105,11 @@ func (c *Client) Request(ctx context.Context, to To, message Message) (Received,
 		return Received{}, err
 	}
 	response, err := c.messaging.Request(ctx, &pb.RequestRequest{Publish: request})
-	return Received{response.GetReply()}, err
+	if err != nil {
+		return Received{}, err
+	}
+	encoded, err := proto.Marshal(response.Reply)
+	return Received{encoded}, err
 }
 
 // Admin is the generated stub. What is declared through it is declared again after a restart of

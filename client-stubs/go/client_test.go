@@ -76,6 +76,21 @@ func TestABodyCanBeReusedAfterSend(t *testing.T) {
 	}
 }
 
+func TestAppendingToABodyHarmsNoNeighbour(t *testing.T) {
+	s := start(t, sidehare.Options{})
+	for _, text := range []string{"one", "two"} {
+		message := sidehare.Text(text)
+		message.ID = text
+		must(s.Publish(s.ctx, toJobs, message))
+	}
+	receiver := must(s.Receive(s.ctx, fromJobs))
+	first, second := must(receiver.Next(s.ctx)), must(receiver.Next(s.ctx))
+
+	wantEqual(t, string(append(first.Body(), "0123456789"...)), "one0123456789")
+
+	wantEqual(t, []string{first.ContentType(), first.Proto().MessageId, second.Text()}, []string{"text/plain; charset=utf-8", "one", "two"})
+}
+
 func TestAFailedSendIsReportedOnce(t *testing.T) {
 	s := start(t, sidehare.Options{})
 	send := func() sidehare.Receipt {

@@ -101,6 +101,65 @@ type Delivery struct {
 	Attempt int
 }
 
-func newDelivery(from *pb.Delivery) *Delivery {
-	return &Delivery{Received{from.Message}, Ticket{id: from.DeliveryId}, from.Exchange, from.RoutingKey, from.Redelivered, int(from.Attempt)}
+var (
+	deliveriesField  = numberOf(&pb.ConsumeResponse{}, "deliveries")
+	deliveryIDField  = numberOf(&pb.Delivery{}, "delivery_id")
+	messageField     = numberOf(&pb.Delivery{}, "message")
+	exchangeField    = numberOf(&pb.Delivery{}, "exchange")
+	routingKeyField  = numberOf(&pb.Delivery{}, "routing_key")
+	redeliveredField = numberOf(&pb.Delivery{}, "redelivered")
+	attemptField     = numberOf(&pb.Delivery{}, "attempt")
+)
+
+// decodeDeliveries returns a ConsumeResponse's deliveries, and the rest of it.
+func decodeDeliveries(encoded []byte) ([]*Delivery, *pb.ConsumeResponse, error) {
+	count, others := 0, []byte(nil)
+	for each := range fieldsOf(encoded) {
+		if each.number == deliveriesField {
+			count++
+		} else {
+			others = append(others, each.whole...)
+		}
+	}
+	block, items, previous := make([]Delivery, count), make([]*Delivery, 0, count), &Delivery{}
+	for each := range fieldsOf(encoded) {
+		if each.number == deliveriesField {
+			delivery := &block[len(items)]
+			delivery.decode(each.bytes, previous)
+			items, previous = append(items, delivery), delivery
+		}
+	}
+	rest := &pb.ConsumeResponse{}
+	return items, rest, proto.Unmarshal(others, rest)
+}
+
+func (d *Delivery) decode(encoded []byte, previous *Delivery) {
+	for each := range fieldsOf(encoded) {
+		switch each.number {
+		case deliveryIDField:
+			d.id = each.varint
+		case messageField:
+			// Protobuf merges a message that comes in parts.
+			if d.encoded == nil {
+				d.encoded = each.bytes
+			} else {
+				d.encoded = append(d.encoded, each.bytes...)
+			}
+		case exchangeField:
+			d.Exchange = sharing(previous.Exchange, each.bytes)
+		case routingKeyField:
+			d.RoutingKey = sharing(previous.RoutingKey, each.bytes)
+		case redeliveredField:
+			d.Redelivered = each.varint != 0
+		case attemptField:
+			d.Attempt = int(each.varint)
+		}
+	}
+}
+
+func sharing(likely string, text []byte) string {
+	if likely == string(text) {
+		return likely
+	}
+	return string(text)
 }

@@ -37,11 +37,11 @@ type source[T any] interface {
 	ended(lastGiven *T, err error) bool
 }
 
-func readAll[R any](stream grpc.ServerStreamingClient[R], err error, take func(*R)) error {
+func readAll[R any](stream grpc.ClientStream, err error, take func(*R) error) error {
 	for err == nil {
-		var response *R
-		if response, err = stream.Recv(); err == nil {
-			take(response)
+		response := new(R)
+		if err = stream.RecvMsg(response); err == nil {
+			err = take(response)
 		}
 	}
 	return err

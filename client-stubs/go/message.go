@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -102,24 +104,59 @@ func (to *To) request(m *Message) (*pb.PublishRequest, error) {
 	return request, err
 }
 
-// Received is a message that has arrived. Nothing is converted until it is asked for.
+// Received is a message that has arrived. Nothing is decoded until it is asked for.
 type Received struct {
-	message *pb.Message
+	encoded []byte
 }
 
-func (r Received) Body() []byte          { return r.message.GetBody() }
+var (
+	bodyField          = numberOf(&pb.Message{}, "body")
+	idField            = numberOf(&pb.Message{}, "message_id")
+	typeField          = numberOf(&pb.Message{}, "type")
+	contentTypeField   = numberOf(&pb.Message{}, "content_type")
+	correlationIDField = numberOf(&pb.Message{}, "correlation_id")
+)
+
+// Body shares its memory with the messages that arrived with it. Keeping it keeps them all, so
+// clone one that is to be kept for long.
+func (r Received) Body() []byte { return r.get(bodyField) }
+
 func (r Received) Text() string          { return string(r.Body()) }
-func (r Received) ID() string            { return r.message.GetMessageId() }
-func (r Received) Type() string          { return r.message.GetType() }
-func (r Received) ContentType() string   { return r.message.GetContentType() }
-func (r Received) CorrelationID() string { return r.message.GetCorrelationId() }
-func (r Received) Headers() Table        { return toTable(r.message.GetHeaders()) }
+func (r Received) ID() string            { return string(r.get(idField)) }
+func (r Received) Type() string          { return string(r.get(typeField)) }
+func (r Received) ContentType() string   { return string(r.get(contentTypeField)) }
+func (r Received) CorrelationID() string { return string(r.get(correlationIDField)) }
+func (r Received) Headers() Table        { return toTable(r.properties().Headers) }
 
 // JSON decodes the body into target.
 func (r Received) JSON(target any) error { return json.Unmarshal(r.Body(), target) }
 
-// Proto has every property.
-func (r Received) Proto() *pb.Message { return r.message }
+// Proto decodes every property.
+func (r Received) Proto() *pb.Message {
+	message := r.properties()
+	message.Body = r.Body()
+	return message
+}
+
+func (r Received) properties() *pb.Message {
+	message := &pb.Message{}
+	for each := range fieldsOf(r.encoded) {
+		if each.number != bodyField {
+			// The daemon delivers only valid text, and no deep nesting.
+			_ = proto.UnmarshalOptions{Merge: true}.Unmarshal(each.whole, message)
+		}
+	}
+	return message
+}
+
+func (r Received) get(number protowire.Number) (last []byte) {
+	for each := range fieldsOf(r.encoded) {
+		if each.number == number {
+			last = each.bytes
+		}
+	}
+	return last
+}
 
 func encodeJSON(value any) ([]byte, error) {
 	data, err := json.Marshal(value)

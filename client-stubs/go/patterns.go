@@ -195,8 +195,8 @@ type patternSource[T any] struct {
 }
 
 func (s patternSource[T]) read(ctx context.Context, take func(arrival[Incoming[T]])) error {
-	stream, err := pb.NewPatternServiceClient(s.link.conn).Listen(ctx, s.request, withStreamCodec())
-	return readAll(stream, err, func(response *pb.ListenResponse) {
+	stream, err := pb.NewPatternServiceClient(s.link.conn).Listen(ctx, s.request)
+	return readAll(stream, err, func(response *pb.ListenResponse) error {
 		items := make([]*Incoming[T], len(response.Deliveries))
 		for i, each := range response.Deliveries {
 			items[i] = &Incoming[T]{
@@ -206,6 +206,7 @@ func (s patternSource[T]) read(ctx context.Context, take func(arrival[Incoming[T
 			}
 		}
 		take(arrival[Incoming[T]]{consumerID: response.ConsumerId, items: items, revoked: response.RevokedIds})
+		return nil
 	})
 }
 

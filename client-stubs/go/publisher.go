@@ -161,7 +161,7 @@ func (p *publisher) run(restore func() error) {
 func (p *publisher) runStream() error {
 	ctx, cancel := context.WithCancel(p.link.life)
 	defer cancel()
-	stream, err := p.link.messaging.PublishStream(ctx, withStreamCodec())
+	stream, err := p.link.messaging.PublishStream(ctx, withBytes)
 	if err != nil {
 		return err
 	}

@@ -34,14 +34,14 @@ func (s *queueSource) read(ctx context.Context, take func(arrival[Delivery])) er
 	}
 	opened := time.Now()
 	s.wasLive = false
-	stream, err := s.link.messaging.Consume(ctx, request, withStreamCodec())
-	return readAll(stream, err, func(response *pb.ConsumeResponse) {
-		items := make([]*Delivery, len(response.Deliveries))
-		for i, each := range response.Deliveries {
-			items[i] = newDelivery(each)
+	stream, err := s.link.messaging.Consume(ctx, request, withBytes)
+	return readAll(stream, err, func(encoded *[]byte) error {
+		items, response, err := decodeDeliveries(*encoded)
+		if err == nil {
+			s.note(items, opened)
+			take(arrival[Delivery]{response.ConsumerId, response.Queue, items, response.RevokedIds})
 		}
-		s.note(items, opened)
-		take(arrival[Delivery]{response.ConsumerId, response.Queue, items, response.RevokedIds})
+		return err
 	})
 }
 
@@ -72,7 +72,7 @@ func (s *queueSource) ended(lastGiven *Delivery, err error) bool {
 }
 
 func (s *queueSource) move(to *Delivery, step int64) {
-	if offset, ok := to.message.GetHeaders()[streamOffset].GetKind().(*pb.Value_IntValue); ok {
+	if offset, ok := to.Proto().GetHeaders()[streamOffset].GetKind().(*pb.Value_IntValue); ok {
 		s.start = &pb.Value{Kind: &pb.Value_IntValue{IntValue: offset.IntValue + step}}
 	}
 }
