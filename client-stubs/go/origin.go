@@ -153,6 +153,10 @@ func (o *origin) close() {
 }
 
 func (o *origin) call(run func()) {
+	// A handler that a shutdown has cut short must not cost its message an attempt.
+	if o.link.life.Err() != nil {
+		return
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.calls++
