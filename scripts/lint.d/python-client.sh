@@ -5,5 +5,6 @@ source "$(dirname "$0")/../lib.sh"
 select_files '^(client-stubs|tests/bench/peers)/python/' "$@"
 need_python
 cd client-stubs/python || exit
-PYTHONPATH='' mypy --no-error-summary --cache-dir "$CACHE/mypy-client" src/sidehare \
-  "$ROOT"/tests/bench/peers/python/*.py
+peers=$ROOT/tests/bench/peers/python
+PYTHONPATH='' MYPYPATH=$peers mypy --no-error-summary --explicit-package-bases \
+  --cache-dir "$CACHE/mypy-client" src/sidehare "$peers"

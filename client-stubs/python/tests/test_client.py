@@ -9,11 +9,11 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-
 import sidehare
 import sidehare.aio
-from harness import PATIENCE, Daemon, pb, wait_until
 from sidehare import Binding, Exchange, Queue, Topology, errors
+
+from harness import PATIENCE, Daemon, pb, wait_until
 
 CONFIG = """
 transports:

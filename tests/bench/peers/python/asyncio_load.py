@@ -3,7 +3,6 @@
 import asyncio
 
 import protocol
-
 import sidehare.aio
 
 SETTINGS = protocol.settings()

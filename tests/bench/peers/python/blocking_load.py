@@ -3,7 +3,6 @@
 import threading
 
 import protocol
-
 import sidehare
 
 SETTINGS = protocol.settings()
