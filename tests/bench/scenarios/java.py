@@ -13,6 +13,6 @@ AMQP_CLIENT = Program([*JAVA, "AmqpClientLoad"], BUILD, quick=False)
 # The JVM compiles code after so many calls, and a batch takes one where a message would. So it
 # needs about a million messages to finish compiling our client.
 SCENARIOS = [
-    replace(scenario, warm_up=10)
+    replace(scenario, warm_up=4 if scenario.name.endswith("singly") else 10)
     for scenario in client_scenarios("java", OURS, "amqp-client", AMQP_CLIENT, count=100_000)
 ]
