@@ -43,7 +43,7 @@ class Broker:
     """Listens on loopback only and keeps its data in a temporary folder.
 
     `config` is extra lines of rabbitmq.conf, and `settings` is for what that file has no key for.
-    Use it in a `with`, or `start` and `close` it.
+    With `joins`, it is a node of that broker's cluster. Use it in a `with`, or `start` and `close` it.
     """
 
     def __init__(
@@ -53,23 +53,29 @@ class Broker:
         settings: Mapping[str, int] | None = None,
         plugins: Sequence[str] = (),
         port: int | None = None,
+        joins: "Broker | None" = None,
     ) -> None:
         self.port = port or free_port()
         self.node = f"sidehare{self.port}@localhost"
         self._temporary = tempfile.TemporaryDirectory(prefix="sidehare-broker-")
         self.folder = Path(self._temporary.name)
         self._distribution_port = free_port()
-        self._epmd_port = free_port()
+        self._epmd_port: int = joins._epmd_port if joins else free_port()
+        self._cookie: str = joins._cookie if joins else secrets.token_hex(20)
         self._epmd: subprocess.Popen[bytes] | None = None
         self._server: subprocess.Popen[bytes] | None = None
 
         lines = [f"listeners.tcp.1 = {LOOPBACK}:{self.port}", *config]
+        if joins:
+            lines.append("cluster_formation.peer_discovery_backend = classic_config")
+            for number, node in enumerate((joins.node, self.node), 1):
+                lines.append(f"cluster_formation.classic_config.nodes.{number} = {node}")
         (self.folder / "rabbitmq.conf").write_text("\n".join(lines) + "\n")
         (self.folder / "enabled_plugins").write_text(f"[{','.join(plugins)}].\n")
         terms = ", ".join(f"{{{name}, {value}}}" for name, value in (settings or {}).items())
         (self.folder / "advanced.config").write_text(f"[{{rabbit, [{terms}]}}].\n")
         cookie = self.folder / ".erlang.cookie"
-        cookie.write_text(secrets.token_hex(20))
+        cookie.write_text(self._cookie)
         cookie.chmod(0o400)
         self.env = {
             "PATH": PATH,
@@ -141,7 +147,7 @@ class Broker:
         if accepts(self.port):
             raise RuntimeError(f"port {self.port} is in use; choose another")
         log = self.folder / "log"
-        if self._epmd is None:
+        if not accepts(self._epmd_port):
             epmd = ["epmd", "-address", LOOPBACK, "-port", str(self._epmd_port)]
             self._epmd = spawn(epmd, log, self.env)
             wait_until(lambda: accepts(self._epmd_port), "epmd to listen")
