@@ -117,14 +117,25 @@ void PublishLane::OnChannelClosed(absl::Status why) {
 
 void PublishLane::OnConfirm(uint64_t sequence, bool multiple, bool accepted) {
   PendingPublishes confirmed = ledger_.Take(sequence, multiple);
-  if (ledger_.size() == 0) alone_ = false;
+  if (ledger_.size() == 0) {
+    alone_ = false;
+    // On RabbitMQ 3.10, a channel that has found a quorum queue without a
+    // leader goes on nacking after the election. A full queue's nacks come in
+    // floods.
+    if (!accepted && Now() >= next_renewal_) {
+      next_renewal_ = Now() + std::chrono::milliseconds(100);
+      CloseChannel();
+    }
+  }
 
   // Those that go again are back in line before any callback can publish.
   PendingPublishes again;
   for (auto& publish : confirmed) {
-    if (publish->returned && publish->done != nullptr &&
-        !std::exchange(publish->repaired, true) &&
-        owner_.RepairRoute(publish->publication)) {
+    if (publish->done == nullptr) continue;
+    if (!accepted) {
+      if (owner_.AwaitElection(exchange_)) again.push_back(std::move(publish));
+    } else if (publish->returned && !std::exchange(publish->repaired, true) &&
+               owner_.RepairRoute(publish->publication)) {
       publish->sent = false;
       again.push_back(std::move(publish));
     }

@@ -28,6 +28,9 @@ class PublishLane : private Channel::Listener {
     // will be mended before the lane may write again.
     virtual bool RepairExchange(const std::string& exchange) = 0;
     virtual bool RepairRoute(const Publication& unroutable) = 0;
+    // Whether a nack may come from a queue that is still electing its leader.
+    // If so, the lane is held back for a while.
+    virtual bool AwaitElection(const std::string& exchange) = 0;
     virtual void OnLaneIdle() = 0;
   };
 
@@ -62,6 +65,7 @@ class PublishLane : private Channel::Listener {
   ConfirmLedger ledger_;
   // The one publish in the ledger must be confirmed before another is sent.
   bool alone_ = false;
+  TimePoint next_renewal_;
 };
 
 }  // namespace sidehare::amqp

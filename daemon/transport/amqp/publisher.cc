@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kMaxChannels = 128;
 // Unroutable messages may be the sender's fault, and may come in floods.
 constexpr Duration kGeneralRepairInterval = std::chrono::seconds(5);
+constexpr Duration kElectionTime = std::chrono::seconds(5);
+constexpr Duration kLeastElectionPause = std::chrono::milliseconds(200);
 
 }  // namespace
 
@@ -18,6 +20,7 @@ Publisher::Publisher(EventLoop& loop, const Connector& connector,
                      Declarer& declarer)
     : connector_(connector),
       declarer_(declarer),
+      election_(loop),
       expiry_(loop),
       pump_(loop, [this] { PumpAll(); }) {
   declarer_.set_on_healed([this] { Resume(); });
@@ -42,6 +45,7 @@ void Publisher::Publish(Publication publication, Done done) {
 void Publisher::OnUp() {
   declarer_.AfterPending([this] {
     declared_ = true;
+    declared_at_ = Now();
     Resume();
   });
 }
@@ -57,6 +61,7 @@ Connection* Publisher::ConnectionFor(const PublishLane& lane) {
   if (!repairing_.empty() && repairing_.contains(lane.exchange())) {
     return nullptr;
   }
+  if (electing_.contains(lane.exchange())) return nullptr;
   if (!lane.has_channel() &&
       (absl::IsFailedPrecondition(declarer_.ExchangeStatus(lane.exchange())) ||
        !MakeRoomForChannel())) {
@@ -93,6 +98,22 @@ bool Publisher::RepairRoute(const Publication& unroutable) {
     declarer_.RepairAll();
   }
   HoldUntilDeclared(unroutable.exchange);
+  return true;
+}
+
+// The node that we lost may have been a quorum queue's leader, and that queue
+// nacks until it has another. A full queue nacks too, so patience is short, and
+// the pauses double: each try may reach the queue's siblings again.
+bool Publisher::AwaitElection(const std::string& exchange) {
+  const Duration elapsed = Now() - declared_at_;
+  if (connector_.connects() == 1 || elapsed > kElectionTime) return false;
+  electing_.insert(exchange);
+  if (!election_.pending()) {
+    election_.After(std::max(elapsed, kLeastElectionPause), [this] {
+      electing_.clear();
+      Resume();
+    });
+  }
   return true;
 }
 

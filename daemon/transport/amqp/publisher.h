@@ -2,6 +2,7 @@
 #define SIDEHARE_DAEMON_TRANSPORT_AMQP_PUBLISHER_H_
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ class Publisher : private PublishLane::Owner {
   std::string Obstacle(const PublishLane& lane) const override;
   bool RepairExchange(const std::string& exchange) override;
   bool RepairRoute(const Publication& unroutable) override;
+  bool AwaitElection(const std::string& exchange) override;
   void OnLaneIdle() override;
 
   void HoldUntilDeclared(const std::string& exchange);
@@ -52,6 +54,10 @@ class Publisher : private PublishLane::Owner {
   // By exchange: how many repairs its lane waits for.
   absl::flat_hash_map<std::string, size_t> repairing_;
   TimePoint next_general_repair_;
+  TimePoint declared_at_;
+  // Exchanges whose lanes wait for `election_` to run out.
+  std::set<std::string> electing_;
+  Timer election_;
   // Where the next round of the lanes begins, so that none starves.
   size_t round_ = 0;
   TimePoint next_expiry_ = TimePoint::max();
