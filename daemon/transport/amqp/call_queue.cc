@@ -28,7 +28,7 @@ void CallQueue::Call(Method method, DoneWith<QueueCounts> done) {
 
 void CallQueue::OnDown() {
   channel_.reset();
-  if (own_ != nullptr && !std::exchange(own_is_closing_, true)) own_->Close();
+  Connection::Dismiss(std::move(own_));
   FailAll(absl::UnavailableError(connector_.problem()));
 }
 
@@ -40,7 +40,6 @@ void CallQueue::OnChannelClosed(absl::Status why) {
 void CallQueue::OnOwnConnectionClosed(const absl::Status& why) {
   channel_.reset();
   own_.reset();
-  if (std::exchange(own_is_closing_, false)) return Pump();
   if (sent_) return Finish(why);
   FailAll(absl::UnavailableError(why.message()));
 }
@@ -48,7 +47,7 @@ void CallQueue::OnOwnConnectionClosed(const absl::Status& why) {
 void CallQueue::OnTimeout() {
   if (calls_.empty()) {
     channel_.reset();
-    if (own_ != nullptr && !std::exchange(own_is_closing_, true)) own_->Close();
+    Connection::Dismiss(std::move(own_));
     return;
   }
   // A late reply must not be taken for the next call's.

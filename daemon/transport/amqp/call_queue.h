@@ -52,7 +52,6 @@ class CallQueue : private Channel::Listener {
   const Connector& connector_;
   const Via via_;
   std::unique_ptr<Connection> own_;
-  bool own_is_closing_ = false;
   std::unique_ptr<Channel> channel_;
   std::deque<Waiting> calls_;
   // Whether the first of `calls_` has been sent.

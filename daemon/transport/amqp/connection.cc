@@ -25,6 +25,7 @@ namespace {
 constexpr size_t kMaxUnwrittenBytes = size_t{512} << 10;
 constexpr size_t kMaxCredentialBytes = size_t{60} << 10;
 constexpr uint16_t kDefaultChannelMax = 2047;
+constexpr Duration kDismissalTime = std::chrono::milliseconds(200);
 constexpr Duration kCloseTimeout = std::chrono::seconds(1);
 
 // Replaces `value` with the file's first line, if there is a file. An error
@@ -105,6 +106,15 @@ void Connection::Close() {
   // A blocked connection is not read, so it gets no answer.
   deadline_.After(kCloseTimeout,
                   [this] { Fail(absl::CancelledError("closed")); });
+}
+
+void Connection::Dismiss(std::unique_ptr<Connection> connection) {
+  if (connection == nullptr || !connection->open()) return;
+  Connection& dismissed = *connection;
+  dismissed.events_ = {
+      .closed = [owner = std::move(connection)](const absl::Status&) {}};
+  dismissed.deadline_.After(kDismissalTime,
+                            [&dismissed] { dismissed.Close(); });
 }
 
 bool Connection::writable() const {

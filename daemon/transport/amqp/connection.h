@@ -39,6 +39,11 @@ class Connection : private Socket::Listener, private FrameReader::Handler {
   // Says goodbye, and is closed within a second whatever the broker does.
   void Close();
 
+  // Takes a connection that has no more use, and closes it a little later, with
+  // no more events. A broker that is closing all of its connections, as for
+  // maintenance, gives up with an error if one goes before its turn.
+  static void Dismiss(std::unique_ptr<Connection> connection);
+
   bool open() const { return state_ == State::kOpen; }
   // Whether more publishes should be written now.
   bool writable() const;

@@ -77,8 +77,8 @@ void Connector::OnClosed(const absl::Status& why) {
                {{"transport", config_.name}, {"error", problem_}});
     listener_.OnDown(why);
   }
-  publishing_.reset();
-  consuming_.reset();
+  Connection::Dismiss(std::move(publishing_));
+  Connection::Dismiss(std::move(consuming_));
   host_ = (host_ + 1) % config_.connection.addresses.size();
   retry_.After(was_up ? PauseAfterLoss() : PauseAfterFailure(),
                [this] { Connect(); });
