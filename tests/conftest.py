@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import secrets
 import sys
 
@@ -7,6 +8,16 @@ import pytest
 
 from harness import Application, Broker, Daemon, Peer, Proxy
 from harness.cleaner import Cleaner, Remains
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Adds to a failure the crashes inside the shared broker, which an earlier test may cause."""
+    report = yield
+    if report.failed and (shared := getattr(item, "funcargs", {}).get("broker")):
+        crashes = re.findall(r"^.*(?:\*\* Generic server|crasher:)(?:.*\n){12}", shared.log, re.M)
+        report.sections.append(("The broker's first crashes", "".join(crashes[:4])[:10000]))
+    return report
 
 
 @pytest.fixture(scope="session")

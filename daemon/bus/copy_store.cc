@@ -173,7 +173,7 @@ void CopyStore::Declare(const v1::Queue& queue, Line& line, JobPtr job) {
 // Making another quorum queue writes the directory at once.
 void CopyStore::FlushBrokerDirectory(Task next) {
   if (endpoint_.config.kind != TransportKind::kAmqp) return next();
-  const v1::Queue scratch = WaitQueue(bus_.config().name_space, 0);
+  const v1::Queue scratch = ScratchQueue(bus_.config().name_space);
   endpoint_.transport->Declare(
       TopologyOf(scratch), /*keep=*/false,
       [this, name = scratch.name(),

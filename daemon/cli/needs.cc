@@ -137,7 +137,7 @@ void AddNeededPermissions(const Config& config,
   AllowPrivateQueues(kGeneratedQueuePrefix, permissions);
   // CopyStore makes and deletes this one after declaring a helper queue.
   if (transport.auto_setup) {
-    permissions.configure.Add(WaitQueueName(config.name_space, 0));
+    permissions.configure.Add(ScratchQueue(config.name_space).name());
   }
   if (CarriesPatterns(config, transport)) {
     AllowPatterns(*config.reactive_commons, transport.auto_setup, permissions);

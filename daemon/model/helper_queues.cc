@@ -55,6 +55,10 @@ v1::Queue DueQueue(absl::string_view name_space) {
   return KeepingQueue(absl::StrCat(name_space, ".due"));
 }
 
+v1::Queue ScratchQueue(absl::string_view name_space) {
+  return KeepingQueue(WaitQueueName(name_space, 0));
+}
+
 v1::Queue ParkedQueue(absl::string_view owner) {
   std::string suffix = ".parked";
   if (owner.size() + suffix.size() > kMaxNameBytes) {

@@ -32,6 +32,10 @@ std::string WaitQueueName(absl::string_view name_space, int64_t level_ms);
 // "<namespace>.due", which every daemon of the namespace relays from.
 v1::Queue DueQueue(absl::string_view name_space);
 
+// "<namespace>.wait.0", which is made and deleted at once. It has no
+// dead-letter settings, so that the broker starts no worker for it.
+v1::Queue ScratchQueue(absl::string_view name_space);
+
 // "<owner>.parked", where the owner is a queue or the namespace. A name too
 // long for the suffix is cut, and made unique with a stable hash.
 v1::Queue ParkedQueue(absl::string_view owner);
