@@ -18,6 +18,7 @@ METRICS = {
     "p99": "p99 µs",
     "start": "start ms",
     "recover": "recover ms",
+    "latest": "latest ms",
     "idle_cpu": "idle CPU %",
     "memory": "daemon MB",
 }

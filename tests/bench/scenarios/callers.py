@@ -7,7 +7,7 @@ from bench.transfer import publisher
 
 DAPR = Program(
     [BUILT / "bench_dapr"],
-    f"go -C tests/bench/peers/dapr build -o '{BUILT}/bench_dapr' .",
+    f"source scripts/go.sh && go -C tests/bench/peers/dapr build -o '{BUILT}/bench_dapr' .",
     quick=False,
 )
 SERIAL = "rabbitmq-c, one confirm in flight"

@@ -1,15 +1,19 @@
 """Retries, delays, parking and replay."""
 
 import contextlib
+import random
+import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 from bench.load import LONGEST_RUN, BenchError, Program
 from bench.meter import Sample
 from bench.programs import CEILING, SIDEHARE
-from bench.scenario import Contestant, Run, Scenario
+from bench.scenario import Comparison, Contestant, Run, Scenario
 from bench.stage import QUEUE, Stage
 from bench.transfer import Transfer, consumer
-from harness import pb
+from harness import bodies, pb
 
 PARKED = f"{QUEUE}.parked"
 # The shortest wait queue: one hop, and little of the run spent waiting.
@@ -50,7 +54,45 @@ class Replay(Contestant):
         yield run
 
 
+class Lateness(Contestant):
+    """From the start of a publish plus its delay, to the delivery."""
+
+    @contextlib.contextmanager
+    def open(self, stage: Stage) -> Iterator[Run]:
+        stage.peer.declare(QUEUE)
+        daemon = stage.ready_daemon(stage.transport())
+
+        def publish(delays: list[int], due: dict[bytes, float]) -> None:
+            for ms in delays:
+                due[b"%d" % ms] = time.monotonic() + ms / 1000
+                daemon.publish(b"%d" % ms, queue=QUEUE, delay=timedelta(milliseconds=ms))
+
+        def run(count: int) -> Sample:
+            due: dict[bytes, float] = {}
+            late: list[float] = []
+            with daemon.consume(QUEUE, auto_ack=True) as receiver, ThreadPoolExecutor() as threads:
+                sending = threads.submit(publish, random.sample(range(1, 5 * count), count), due)
+                while len(late) < count:
+                    arrived = bodies(receiver.take_ready())
+                    late += [(time.monotonic() - due[body]) * 1000 for body in arrived]
+                sending.result()
+            if min(late) < 0:
+                raise BenchError(f"a message came {-min(late):.1f} ms early")
+            return {"latest": max(late)}
+
+        yield run
+
+
 SCENARIOS = [
+    Scenario(
+        "lateness",
+        "Messages with 1,000 different delays of up to 5 s; the wait queues are made on the way",
+        1000,
+        [Lateness("sidehare")],
+        [Comparison("the latest, ms", [("sidehare", "latest")], at_most=250)],
+        warm_up=0.001,
+        single_round=True,
+    ),
     Scenario(
         "failure",
         "Messages that are retried once or delayed, by 50 ms, then acked; parked; or replayed",
