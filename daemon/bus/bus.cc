@@ -42,6 +42,7 @@ Bus::Bus(EventLoop& loop, Config config, Chains chains)
       config_(std::move(config)),
       chains_(std::make_shared<const Chains>(std::move(chains))),
       routes_(RoutedTypes(config_)),
+      transport_of_route_(config_.routing.begin(), config_.routing.end()),
       unsettled_(config_.server.max_unsettled) {
   for (const auto& [name, transport] : config_.transports) {
     AddEndpoint(transport);
@@ -54,6 +55,7 @@ void Bus::Reconfigure(Config config, Chains chains) {
   config_ = std::move(config);
   chains_ = std::make_shared<const Chains>(std::move(chains));
   routes_ = RoutedTypes(config_);
+  transport_of_route_ = {config_.routing.begin(), config_.routing.end()};
   for (const auto& [name, transport] : config_.transports) {
     const auto running = endpoints_.find(name);
     if (running == endpoints_.end()) {
@@ -89,7 +91,7 @@ absl::StatusOr<Endpoint*> Bus::EndpointForType(absl::string_view transport,
   if (transport.empty()) {
     const std::string* const route =
         config_.routing.empty() ? nullptr : routes_.BestMatch(type);
-    transport = route != nullptr ? config_.routing.at(*route)
+    transport = route != nullptr ? transport_of_route_.at(*route)
                                  : config_.default_transport;
   }
   if (transport.empty()) {

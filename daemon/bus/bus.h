@@ -80,6 +80,8 @@ class Bus {
   Config config_;
   std::shared_ptr<const Chains> chains_;
   TopicSet routes_;
+  // `routing` again, for a look-up that costs the same however long it is.
+  absl::flat_hash_map<std::string, std::string> transport_of_route_;
   ByteBudget unsettled_;
   Endpoints endpoints_;
   Consumers consumers_;

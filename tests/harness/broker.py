@@ -273,6 +273,15 @@ class Broker:
         described["type"] = described["type"].split("_")[1]
         return described
 
+    def prefetches(self, queue: str) -> list[int]:
+        """Of each of a queue's consumers."""
+        found: list[int] = self.query(
+            "[proplists:get_value(prefetch_count, C)"
+            ' || C <- rabbit_amqqueue:consumers_all(<<"/">>),'
+            f" element(4, proplists:get_value(queue_name, C)) =:= {binary(queue)}]"
+        )
+        return found
+
     def connections(self, user: str) -> list[dict[str, Any]]:
         """The `name`, `heartbeat` and number of `channels` of each of a user's connections."""
         described: list[dict[str, Any]] = self.query(

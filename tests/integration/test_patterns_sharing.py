@@ -30,9 +30,11 @@ def test_the_best_match_gets_it_through_one_consumer(start_app, unique, peer):
     assert streams["b.*"].next().envelope.name == f"{word}.b.c"
 
 
-def test_streams_with_the_same_names_share_a_backlog_and_leave_the_rest_queued(start):
+def test_streams_with_the_same_names_share_a_backlog_and_leave_the_rest_queued(start, broker):
     app = start()
     streams = [app.listen("command", "do", prefetch=2) for _ in range(3)]
+    # While a consumer is being replaced by a larger one, the broker serves both.
+    wait_until(lambda: broker.prefetches(app.name) in ([], [6]))
     sent = [app.command(app.name, "do") for _ in range(10)]
     held = [stream.take(2) for stream in streams]
     assert sorted(ids(each for pair in held for each in pair)) == sorted(sent[:6])

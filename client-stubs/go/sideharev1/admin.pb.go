@@ -1187,7 +1187,7 @@ func (*GetStatusRequest) Descriptor() ([]byte, []int) {
 type GetStatusResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Version string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
-	// Every transport is connected, with its topology in place.
+	// Every transport is in TRANSPORT_STATE_READY, and no shutdown has begun.
 	Ready         bool               `protobuf:"varint,2,opt,name=ready,proto3" json:"ready,omitempty"`
 	Transports    []*TransportStatus `protobuf:"bytes,3,rep,name=transports,proto3" json:"transports,omitempty"`
 	Consumers     []*ConsumerStatus  `protobuf:"bytes,4,rep,name=consumers,proto3" json:"consumers,omitempty"`

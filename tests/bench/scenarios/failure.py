@@ -105,5 +105,5 @@ SCENARIOS = [
             Parking("park", receiver=PARK),
             Replay("replay"),
         ],
-    )
+    ),
 ]

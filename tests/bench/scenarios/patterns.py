@@ -2,10 +2,12 @@
 
 from bench.programs import SIDEHARE
 from bench.scenario import Scenario, ratio
-from bench.stage import Stage
+from bench.stage import QUEUE, Stage
 from bench.transfer import Transfer
 
 APP = "bench"
+# The usual 256 bytes, in an envelope.
+ENVELOPED = 338
 
 
 class Events(Transfer):
@@ -16,8 +18,9 @@ class Events(Transfer):
 SCENARIOS = [
     Scenario(
         "events",
-        "EmitEvent and Listen against Publish and Consume of the same payload, from 64 callers",
-        12_000,
+        "EmitEvent and Listen from 64 callers, against Publish and Consume of the same message"
+        " through a topic exchange, and of its bare payload straight to a queue",
+        30_000,
         [
             Events(
                 "events",
@@ -26,9 +29,23 @@ SCENARIOS = [
                 config={"reactive_commons": {"app_name": APP}},
             ),
             Transfer(
-                "plain", SIDEHARE.task("publish", api="unary", window=64), SIDEHARE.task("consume")
+                "same message",
+                SIDEHARE.task("publish", api="as-event", window=64, size=ENVELOPED),
+                SIDEHARE.task("consume", size=ENVELOPED),
+                options={
+                    "exchange": {"name": "events", "type": "topic"},
+                    "queues": {QUEUE: {"type": "classic", "binding_keys": ["bench.happened"]}},
+                },
+            ),
+            Transfer(
+                "bare payload",
+                SIDEHARE.task("publish", api="unary", window=64),
+                SIDEHARE.task("consume"),
             ),
         ],
-        [ratio("daemon CPU", "daemon_cpu", "events", "plain", at_most=1.25)],
+        [
+            ratio("daemon CPU", "daemon_cpu", "events", "same message", at_most=1.25),
+            ratio("daemon CPU", "daemon_cpu", "events", "bare payload"),
+        ],
     )
 ]

@@ -27,10 +27,11 @@ Result RunOnce(const Settings& settings, Calls& calls, const std::string& body,
   }
   if (settings.mode != "publish") Die("no such --mode");
   if (api == "unary") return sender.Unary();
+  if (api == "as-event") return sender.UnaryAsEvent();
   if (api == "batch") return sender.Batches();
   if (api == "events") return sender.Events();
   if (!api.empty())
-    Die("--api must be unary, batch, events, or empty to stream");
+    Die("--api must be unary, as-event, batch, events, or empty to stream");
   return sender.Stream();
 }
 

@@ -1,6 +1,7 @@
 #ifndef SIDEHARE_TESTS_BENCH_PEERS_NATIVE_GRPC_SENDER_H_
 #define SIDEHARE_TESTS_BENCH_PEERS_NATIVE_GRPC_SENDER_H_
 
+#include <ctime>
 #include <deque>
 #include <string>
 #include <vector>
@@ -37,6 +38,20 @@ class Sender {
       calls_.Unary(calls_.messaging(), &Stub::AsyncPublish, prototype_,
                    [this, index](const auto&) { flight_.Finish(index); });
     });
+  }
+
+  // Publish, with the exchange, properties and header that an event has.
+  Result UnaryAsEvent() {
+    prototype_.clear_queue();
+    prototype_.set_routing_key(kEventName);
+    prototype_.set_allow_unroutable(true);
+    v1::Message& message = *prototype_.mutable_message();
+    message.set_content_type("application/json");
+    message.set_content_encoding("UTF-8");
+    message.set_app_id("bench");
+    message.mutable_timestamp()->set_seconds(std::time(nullptr));
+    (*message.mutable_headers())["sourceApplication"].set_string_value("bench");
+    return Unary();
   }
 
   Result Batches() {

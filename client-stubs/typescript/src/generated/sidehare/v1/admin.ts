@@ -155,7 +155,7 @@ export interface GetStatusRequest {
 
 export interface GetStatusResponse {
   version: string;
-  /** Every transport is connected, with its topology in place. */
+  /** Every transport is in TRANSPORT_STATE_READY, and no shutdown has begun. */
   ready: boolean;
   transports: TransportStatus[];
   consumers: ConsumerStatus[];
