@@ -16,7 +16,7 @@ def pytest_runtest_makereport(item):
     report = yield
     if report.failed and (shared := getattr(item, "funcargs", {}).get("broker")):
         crashes = re.findall(r"^.*(?:\*\* Generic server|crasher:)(?:.*\n){12}", shared.log, re.M)
-        report.sections.append(("The broker's first crashes", "".join(crashes[:4])[:10000]))
+        report.sections += [("A crash in the broker", crash[:2500]) for crash in crashes[:4]]
     return report
 
 

@@ -2,6 +2,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "daemon/base/status_macros.h"
 #include "daemon/bus/admin.h"
 #include "daemon/bus/parked_scan.h"
 #include "daemon/bus/status.h"
@@ -21,9 +22,8 @@ class ParkedStream : public ParkedSink {
   explicit ParkedStream(ServerStream<Request, Response>& call) : call_(call) {}
 
   absl::Status Start(Bus& bus) {
-    StartedScan scan = StartScan(bus, call_.request(), *this);
-    if (scan.ok()) scan_ = *std::move(scan);
-    return scan_ != nullptr ? absl::OkStatus() : scan.status();
+    ASSIGN_OR_RETURN(scan_, StartScan(bus, call_.request(), *this));
+    return absl::OkStatus();
   }
 
   void Resume() { scan_->Resume(); }

@@ -9,4 +9,6 @@ cmake --build --preset sanitize --target sidehare >&2
 # The daemon frees nothing at exit, so leak reports would say nothing.
 export ASAN_OPTIONS=detect_container_overflow=0:detect_leaks=0
 export SIDEHARE_BINARY=$ROOT/build/sanitize/sidehare
-exec bash scripts/test.d/90-integration.sh -m "not release_build" "$@"
+# These files test what is made from the release build.
+exec bash scripts/test.d/90-integration.sh \
+  --ignore-glob={'*_bench.py','*_demo.py','*_deploy_*','*_package.py'} "$@"

@@ -96,7 +96,8 @@ def run_scenario(scenario: Scenario, broker: Broker, plan: Plan) -> Outcome:
                 runs.append((contestant, run))
                 outcome.samples[contestant.name] = []
 
-        for _ in range(1 if scenario.single_round else plan.rounds):
+        rounds = plan.rounds * (3 if scenario.close_call and not plan.quick else 1)
+        for _ in range(1 if scenario.single_round else rounds):
             for contestant, run in runs:
                 if contestant.name in outcome.samples:
                     with alone(contestant.name):

@@ -70,3 +70,5 @@ class Scenario:
     warm_up: float = 0.2
     # For what is long, and steady enough to need no median.
     single_round: bool = False
+    # Three times the rounds, where the target is closer to the result than the noise is.
+    close_call: bool = False

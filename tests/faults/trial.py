@@ -11,14 +11,11 @@ from harness import Broker, Daemon, Parked, Peer, Proxy, wait_until
 
 USER = "ledger"
 RECOVERY_SECONDS = 90
-# A quorum queue that could not dead-letter, as just after a restart, tries again after this
-# many milliseconds. The default of three minutes would only make a trial slow.
-BROKER_SETTINGS = {"dead_letter_worker_publisher_confirm_timeout": 2000}
 
 
 @contextlib.contextmanager
 def start_trial(seed: int) -> Iterator["Trial"]:
-    with Broker(settings=BROKER_SETTINGS) as broker, Proxy(broker.port) as proxy:
+    with Broker() as broker, Proxy(broker.port) as proxy:
         broker.add_user(USER, USER)
         options = {
             "heartbeat": "1s",

@@ -9,7 +9,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -32,6 +32,9 @@ PATH = os.pathsep.join(
 )
 SMALL_VM = "+P 65536 +Q 8192 +sbwt none +sbwtdcpu none +sbwtdio none +SDio 4"
 START_TIMEOUT = 180
+# A quorum queue that could not dead-letter tries again after this many milliseconds. The default
+# of three minutes would outlast a test.
+ADVANCED_CONFIG = "[{rabbit, [{dead_letter_worker_publisher_confirm_timeout, 5000}]}].\n"
 
 
 def binary(text: str) -> str:
@@ -42,15 +45,14 @@ def binary(text: str) -> str:
 class Broker:
     """Listens on loopback only and keeps its data in a temporary folder.
 
-    `config` is extra lines of rabbitmq.conf, and `settings` is for what that file has no key for.
-    With `joins`, it is a node of that broker's cluster. Use it in a `with`, or `start` and `close` it.
+    `config` is extra lines of rabbitmq.conf. With `joins`, it is a node of that broker's cluster.
+    Use it in a `with`, or `start` and `close` it.
     """
 
     def __init__(
         self,
         config: Sequence[str] = (),
         *,
-        settings: Mapping[str, int] | None = None,
         plugins: Sequence[str] = (),
         port: int | None = None,
         joins: "Broker | None" = None,
@@ -72,8 +74,7 @@ class Broker:
                 lines.append(f"cluster_formation.classic_config.nodes.{number} = {node}")
         (self.folder / "rabbitmq.conf").write_text("\n".join(lines) + "\n")
         (self.folder / "enabled_plugins").write_text(f"[{','.join(plugins)}].\n")
-        terms = ", ".join(f"{{{name}, {value}}}" for name, value in (settings or {}).items())
-        (self.folder / "advanced.config").write_text(f"[{{rabbit, [{terms}]}}].\n")
+        (self.folder / "advanced.config").write_text(ADVANCED_CONFIG)
         cookie = self.folder / ".erlang.cookie"
         cookie.write_text(self._cookie)
         cookie.chmod(0o400)

@@ -58,5 +58,6 @@ SCENARIOS = [
         50_000,
         [Scraped("scraped", *TASKS), Transfer("no HTTP server", *TASKS)],
         [rates("scraped", "no HTTP server", at_least=0.97)],
+        close_call=True,
     )
 ]

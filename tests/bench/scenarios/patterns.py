@@ -20,7 +20,7 @@ SCENARIOS = [
         "events",
         "EmitEvent and Listen from 64 callers, against Publish and Consume of the same message"
         " through a topic exchange, and of its bare payload straight to a queue",
-        30_000,
+        15_000,
         [
             Events(
                 "events",
@@ -47,5 +47,6 @@ SCENARIOS = [
             ratio("daemon CPU", "daemon_cpu", "events", "same message", at_most=1.25),
             ratio("daemon CPU", "daemon_cpu", "events", "bare payload"),
         ],
+        close_call=True,
     )
 ]

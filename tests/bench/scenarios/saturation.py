@@ -4,7 +4,7 @@ from bench.programs import CEILING, RABBITMQ_C, SIDEHARE
 from bench.scenario import Comparison, Scenario, rates, total_cpu
 from bench.transfer import consumer, publisher
 
-COUNT = 60_000
+COUNT = 40_000
 CUMULATIVE = "rabbitmq-c, cumulative acks"
 
 
@@ -33,6 +33,7 @@ SCENARIOS = [
         ],
         targets(of_ceiling=0.95, of_cpu=0.5),
         quick=True,
+        close_call=True,
     ),
     Scenario(
         "consume",
@@ -46,5 +47,6 @@ SCENARIOS = [
         ],
         [*targets(of_ceiling=0.85, of_cpu=1), rates("sidehare", CUMULATIVE)],
         quick=True,
+        close_call=True,
     ),
 ]

@@ -36,9 +36,9 @@ TEST(FramesTest, ReadsMayEndAtAnyByte) {
   AppendHeartbeat(bytes);
   AppendContent(7, {"pp", "a body of several frames"}, 16, bytes);
   AppendContent(8, {"qq", ""}, 16, bytes);
-  const std::string expected = absl::StrCat(
-      "[method 7 ", AMQP_BASIC_CANCEL_METHOD, " \1t\0]"s,
-      "[header 7 24 pp]a body of several frames[header 8 0 qq]");
+  const std::string expected =
+      absl::StrCat("[method 7 ", AMQP_BASIC_CANCEL_METHOD, " \1t\0]"s,
+                   "[header 7 24 pp]a body of several frames[header 8 0 qq]");
 
   for (size_t step = 1; step <= bytes.size(); ++step) {
     FrameReader reader;
@@ -63,10 +63,10 @@ TEST(FramesTest, AHeaderLargerThanTheAgreedFrameIsRead) {
 TEST(FramesTest, MalformedFramesAreRefusedBeforeTheirPayloadIsUsed) {
   for (const std::string& bytes : {
            "HTTP/1.1 400"s,
-           "\1\0\1\0\0\0\3abc\xCE"s,              // no room for a method id
+           "\1\0\1\0\0\0\3abc\xCE"s,               // no room for a method id
            "\2\0\1\0\0\0\x0D"s + "0123456789abc",  // nor for property flags
-           "\1\0\1\xFF\xFF\xFF\xFF"s,             // 4 GiB
-           "\x08\0\0\0\0\0\0X"s,                  // no end marker
+           "\1\0\1\xFF\xFF\xFF\xFF"s,              // 4 GiB
+           "\x08\0\0\0\0\0\0X"s,                   // no end marker
        }) {
     Recorder recorder;
     EXPECT_FALSE(FrameReader().Feed(bytes, recorder).ok());
