@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "daemon/base/text.h"
+#include "daemon/model/topology.h"
 #include "daemon/wire/raw_properties.h"
 
 namespace sidehare {
@@ -14,7 +15,6 @@ namespace {
 
 constexpr int64_t kVersion = 1;
 constexpr size_t kMaxReasonBytes = 4096;
-constexpr size_t kMaxNameBytes = 255;
 constexpr uint8_t kPersistent = 2;
 
 template <typename Field>

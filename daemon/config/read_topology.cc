@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "daemon/config/consumer_timeout.h"
 #include "daemon/config/sections.h"
 #include "daemon/model/helper_queues.h"
 
@@ -16,7 +17,6 @@ namespace {
 using Bindings = google::protobuf::RepeatedPtrField<v1::Binding>;
 using ArgumentFields = std::map<std::string, Field>;
 
-constexpr char kConsumerTimeout[] = "x-consumer-timeout";
 constexpr char kDeliveryLimit[] = "x-delivery-limit";
 
 bool ReadFlag(const Field& field, bool value) {

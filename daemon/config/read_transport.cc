@@ -6,14 +6,13 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "daemon/config/consumer_timeout.h"
 #include "daemon/config/dsn.h"
 #include "daemon/config/sections.h"
 
 namespace sidehare {
 namespace {
 
-// The broker looks only once a minute, and the daemon must be the first to act.
-constexpr Duration kConsumerTimeoutMargin = std::chrono::minutes(5);
 constexpr int kMaxMultiplier = 1000;
 
 void ReadBackoff(Section& keys, Duration min_delay, Backoff& backoff) {

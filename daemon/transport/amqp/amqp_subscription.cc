@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "daemon/base/ids.h"
 #include "daemon/base/text.h"
+#include "daemon/config/consumer_timeout.h"
 #include "daemon/transport/amqp/methods.h"
 
 namespace sidehare::amqp {
@@ -17,11 +18,10 @@ using std::chrono_literals::operator""s;
 constexpr Backoff kRestartBackoff = {.delay = 50ms, .max_delay = 3s};
 constexpr Duration kRoomCheckInterval = 20ms;
 constexpr Duration kGrowthCheckInterval = 2s;
-constexpr char kConsumerTimeout[] = "x-consumer-timeout";
 
 // What the broker must allow for `ack_timeout` to come first.
 Duration NeededConsumerTimeout(Duration ack_timeout) {
-  return ack_timeout + std::chrono::minutes(5);
+  return ack_timeout + kConsumerTimeoutMargin;
 }
 
 bool NeedsLongerTimeout(const SubscribeOptions& options) {
