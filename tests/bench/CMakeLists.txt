@@ -10,3 +10,6 @@ target_link_libraries(bench_amqp PRIVATE bench_load absl::random_random
 add_executable(bench_grpc peers/native/grpc_client.cc
                           peers/native/grpc_servers.cc)
 target_link_libraries(bench_grpc PRIVATE bench_load sidehare_grpc)
+
+add_executable(bench_cpp peers/native/cpp_client.cc)
+target_link_libraries(bench_cpp PRIVATE bench_load sidehare::client)

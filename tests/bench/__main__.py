@@ -6,8 +6,9 @@ import json
 import shlex
 import sys
 import time
+from pathlib import Path
 
-from bench import report
+from bench import manual, report
 from bench.load import WORKLOAD, builds
 from bench.runner import Plan, run_scenario
 from bench.scenario import Scenario
@@ -29,12 +30,15 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Scenario]]:
     for name, value in WORKLOAD.items():
         add(f"--{name}", type=int, default=value, help="where a scenario sets none (%(default)s)")
     add("--json", action="store_true", help="print JSON, with every round, instead of tables")
-    add("--write-docs", action="store_true", help="put the figures in docs/performance.md")
+    add("--write-docs", action="store_true", help="put the figures in the manual and the README")
+    add("--from", dest="saved", type=Path, metavar="FILE", help="with --write-docs: a saved --json")
     add("--no-build", action="store_true", help="use the programs as last built")
     arguments = parser.parse_intermixed_args()
     for name in ("rounds", "scale", *WORKLOAD):
         if not 0 < getattr(arguments, name) < float("inf"):
             parser.error(f"--{name} must be a number above 0")
+    if arguments.saved and (arguments.names or not arguments.write_docs):
+        parser.error("--from needs --write-docs, and takes no scenarios")
 
     known = {scenario.name: scenario for scenario in all_scenarios()}
     if not arguments.names:
@@ -52,6 +56,12 @@ def main() -> int:
     if arguments.list:
         for scenario in scenarios:
             print(f"{scenario.name:20} {scenario.description}")
+        return 0
+    if arguments.saved:
+        try:
+            manual.write_docs(ROOT, json.loads(arguments.saved.read_bytes()))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            sys.exit(f"{arguments.saved}: {error!r}; give a file saved from ./dev bench --json")
         return 0
 
     plan = Plan(
@@ -78,13 +88,13 @@ def main() -> int:
             if not arguments.json:
                 print(report.figures(outcomes[-1]), end="\n\n", flush=True)
 
-    command = shlex.join(["./dev", "bench", *sys.argv[1:]])
+    run = report.as_json(outcomes, shlex.join(["./dev", "bench", *sys.argv[1:]]), machine)
     if arguments.json:
-        print(json.dumps(report.as_json(outcomes, command, machine), indent=2))
+        print(json.dumps(run, indent=2))
     else:
         print(report.comparisons(outcomes), machine, sep="\n\n")
     if arguments.write_docs:
-        report.write_docs(ROOT / "docs/performance.md", outcomes, command, machine)
+        manual.write_docs(ROOT, run)
     return int(any(outcome.failures for outcome in outcomes))
 
 

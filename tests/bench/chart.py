@@ -1,9 +1,9 @@
 """The manual's chart: bars of rate and of CPU, side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from html import escape
 
-from bench.runner import Outcome
+from bench.meter import Sample
 
 CHARTED = ("publish", "consume")
 
@@ -20,11 +20,8 @@ def bar(x: float, y: float, width: float, colour: str) -> str:
     return f'<rect x="{x:.1f}" y="{y:.0f}" width="{width:.1f}" height="17" fill="{colour}"/>'
 
 
-def chart(outcomes: Sequence[Outcome]) -> str:
-    groups = {
-        outcome.scenario.name: {name: outcome.medians(name) for name in outcome.samples}
-        for outcome in outcomes
-    }
+def chart(groups: Mapping[str, Mapping[str, Sample]]) -> str:
+    """Takes the medians, by scenario and contestant."""
     rows = [row for group in groups.values() for row in group.values()]
     per_rate = BAR / max(row["rate"] for row in rows)
     per_cpu = BAR / max(row["app_cpu"] + row.get("daemon_cpu", 0) for row in rows)

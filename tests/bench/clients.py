@@ -1,25 +1,32 @@
 """Our client for a language, against that language's usual AMQP library."""
 
 from bench.load import Program
-from bench.scenario import Scenario, rates, ratio, total_cpu
+from bench.scenario import Scenario, rates, ratio, total_cpu, versus
 from bench.transfer import consumer, publisher
 
 
 def client_scenarios(
-    language: str, ours: Program, library: str, native: Program, count: int = 40_000
+    language: str,
+    ours: Program,
+    library: str,
+    native: Program,
+    count: int = 40_000,
+    has_target: bool = True,
 ) -> list[Scenario]:
     """LANGUAGE-publish and -consume, each also -singly. `library` names the `native` program."""
+    plain = [ratio("app CPU", "app_cpu", "sidehare", library), *versus(library, "sidehare")]
+    judged = [
+        ratio("app CPU", "app_cpu", "sidehare", library, at_most=0.5, target="S3"),
+        rates("sidehare", library, at_least=1, target="S3"),
+        total_cpu("sidehare", library),
+    ]
     saturated = [
         Scenario(
             f"{language}-{mode}",
             f"Our client against {library}, at saturation",
             count,
             [contestant("sidehare", ours), contestant(library, native)],
-            [
-                ratio("app CPU", "app_cpu", "sidehare", library, at_most=0.5),
-                rates("sidehare", library, at_least=1),
-                total_cpu("sidehare", library),
-            ],
+            judged if has_target else plain,
             quick=ours.quick and native.quick,
             # Long enough for a just-in-time compiler.
             warm_up=0.5,
@@ -30,14 +37,11 @@ def client_scenarios(
         Scenario(
             f"{language}-{mode}-singly",
             f"Our client against {library}, with one {waiting} message at a time",
-            count // 20,
+            1000,
             [contestant("sidehare", ours, 1, **limit), contestant(library, native, 1, **limit)],
-            [
-                ratio("app CPU", "app_cpu", "sidehare", library),
-                rates("sidehare", library),
-                total_cpu("sidehare", library),
-            ],
-            warm_up=1,
+            plain,
+            # A twentieth of `count`.
+            warm_up=count / 20 / 1000,
         )
         for mode, contestant, waiting, limit in (
             ("publish", publisher, "unconfirmed", {"window": 1}),

@@ -1,4 +1,4 @@
-"""Outcomes as Markdown tables, as JSON, and in the manual."""
+"""Outcomes as Markdown tables and as JSON."""
 
 import os
 import platform
@@ -7,13 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bench.chart import CHARTED, chart
 from bench.meter import METRICS
 from bench.runner import Outcome
 from bench.scenario import Comparison
 from harness import Broker
-
-BEGIN, END = "<!-- figures: begin -->", "<!-- figures: end -->"
 
 
 def describe_machine(broker: Broker) -> str:
@@ -47,7 +44,7 @@ def table(head: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int 
     return "\n".join(map(line, (head, rule, *rows)))
 
 
-def target(comparison: Comparison) -> str:
+def goal(comparison: Comparison) -> str:
     bounds = (("≥", comparison.at_least), ("≤", comparison.at_most))
     return ", ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
 
@@ -77,20 +74,30 @@ def figures(outcome: Outcome) -> str:
 def comparisons(outcomes: Sequence[Outcome]) -> str:
     words = {True: "met", False: "missed", None: ""}
     rows = [
-        [outcome.scenario.name, each.label, number(value), target(each), words[met]]
+        [outcome.scenario.name, each.label, number(value), each.target, goal(each), words[met]]
         for outcome in outcomes
         for each, value, met in outcome.verdicts()
     ]
-    return table(["Scenario", "Comparison", "Measured", "Target", ""], rows, text_columns=2)
+    return table(["Scenario", "Comparison", "Measured", "Target", "Goal", ""], rows, text_columns=2)
 
 
 def as_json(outcomes: Sequence[Outcome], command: str, machine: str) -> dict[str, Any]:
+    """All that manual.py needs, and every round."""
     scenarios = {
         outcome.scenario.name: {
+            "description": outcome.scenario.description,
             "medians": {name: outcome.medians(name) for name in outcome.samples},
             "rounds": outcome.samples,
             "comparisons": [
-                {"label": each.label, "value": value, "target": target(each), "met": met}
+                {
+                    "label": each.label,
+                    "of": each.of,
+                    "over": each.over,
+                    "value": value,
+                    "target": each.target,
+                    "goal": goal(each),
+                    "met": met,
+                }
                 for each, value, met in outcome.verdicts()
             ],
             "failures": outcome.failures,
@@ -98,18 +105,3 @@ def as_json(outcomes: Sequence[Outcome], command: str, machine: str) -> dict[str
         for outcome in outcomes
     }
     return {"command": command, "machine": machine, "units": METRICS, "scenarios": scenarios}
-
-
-def write_docs(page: Path, outcomes: Sequence[Outcome], command: str, machine: str) -> None:
-    """Replaces what `page` has between its markers, and the chart beside it."""
-    text = page.read_text()
-    before, after = text[: text.index(BEGIN)], text[text.index(END) :]
-    parts = [BEGIN, f"Measured with `{command}` on {machine}."]
-    picture = page.with_suffix(".svg")
-    if charted := [each for each in outcomes if each.scenario.name in CHARTED and each.samples]:
-        picture.write_text(chart(charted))
-        parts.append(f"![Rate and CPU per message, beside direct clients]({picture.name})")
-    else:
-        picture.unlink(missing_ok=True)
-    parts += ["### Ratios and targets", comparisons(outcomes), "### Every scenario"]
-    page.write_text(before + "\n\n".join([*parts, *map(figures, outcomes), after]))

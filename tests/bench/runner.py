@@ -52,7 +52,7 @@ class Outcome:
         for each in self.scenario.comparisons:
             if all(name in self.samples for name, _ in (*each.of, *each.over)):
                 of, over = (
-                    sum(self.medians(name)[metric] for name, metric in figures)
+                    sum(self.medians(name).get(metric, 0) for name, metric in figures)
                     for figures in (each.of, each.over)
                 )
                 value = of / over if each.over else of

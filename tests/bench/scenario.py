@@ -4,6 +4,7 @@ import abc
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 from bench.load import Program
 from bench.meter import Sample
@@ -13,6 +14,17 @@ from bench.stage import Stage
 Run = Callable[[int], Sample]
 # A contestant's name, and one of METRICS.
 Figure = tuple[str, str]
+
+TARGETS = {
+    "S1": "Throughput",
+    "S2": "The daemon's CPU",
+    "S3": "Clients",
+    "S4": "Many callers",
+    "S5": "Latency",
+    "S6": "Memory",
+    "S7": "Start and rest",
+    "S8": "Growth",
+}
 
 
 @dataclass(frozen=True)
@@ -39,21 +51,28 @@ class Comparison:
     over: Sequence[Figure] = ()
     at_least: float | None = None
     at_most: float | None = None
+    # The one of TARGETS that the bound belongs to, if any.
+    target: str = ""
 
 
-def ratio(what: str, metric: str, of: str, over: str, **bound: float) -> Comparison:
-    """Compares two contestants by one metric; `bound` is `at_least` or `at_most`."""
-    return Comparison(f"{what}: {of} / {over}", [(of, metric)], [(over, metric)], **bound)
+def ratio(what: str, metric: str, of: str, over: str, **goal: Any) -> Comparison:
+    """Compares two contestants by one metric; `goal` is a bound, and perhaps its `target`."""
+    return Comparison(f"{what}: {of} / {over}", [(of, metric)], [(over, metric)], **goal)
 
 
-def rates(of: str, over: str, **bound: float) -> Comparison:
-    return ratio("rate", "rate", of, over, **bound)
+def rates(of: str, over: str, **goal: Any) -> Comparison:
+    return ratio("rate", "rate", of, over, **goal)
 
 
 def total_cpu(of: str, over: str) -> Comparison:
-    """What an application and its daemon spend together, against a direct client."""
-    together = [(of, "app_cpu"), (of, "daemon_cpu")]
-    return Comparison(f"app + daemon CPU: {of} / {over}", together, [(over, "app_cpu")])
+    """What the application and the daemon, where there is one, spend together."""
+    spent = [[(name, "app_cpu"), (name, "daemon_cpu")] for name in (of, over)]
+    return Comparison(f"app + daemon CPU: {of} / {over}", spent[0], spent[1])
+
+
+def versus(over: str, *contestants: str) -> list[Comparison]:
+    """The rate and the CPU of each of `contestants`, against one other."""
+    return [compare(name, over) for name in contestants for compare in (rates, total_cpu)]
 
 
 @dataclass(frozen=True)

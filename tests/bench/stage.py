@@ -5,6 +5,7 @@ import secrets
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from bench import meter
@@ -38,7 +39,7 @@ class Stage(contextlib.ExitStack):
         self.name = f"bench{secrets.token_hex(4)}"
         self.dsn = broker.dsn(self.name, self.name, self.name)
         self.daemon: Daemon | None = None
-        self._workload = {**WORKLOAD, **workload}
+        self.workload = {**WORKLOAD, **workload}
         broker.add_vhost(self.name)
         self.callback(broker.eval, f'rabbit_vhost:delete({binary(self.name)}, <<"bench">>)')
         broker.add_user(self.name, self.name, vhost=self.name)
@@ -65,15 +66,17 @@ class Stage(contextlib.ExitStack):
         """Returns once it is ready."""
         through_daemon = task.program.through_daemon and self.daemon
         where = {"address": through_daemon.address} if through_daemon else {"dsn": self.dsn}
-        all_settings = {**where, "queue": QUEUE, **self._workload, **task.settings, **settings}
+        all_settings = {**where, "queue": QUEUE, **self.workload, **task.settings, **settings}
         load = self.enter_context(Load(task.program, all_settings))
         load.expect_ready()
         return load
 
     def serve(self, task: Task) -> Load:
         """Starts a gRPC server, on a Unix socket that its `settings["address"]` names."""
-        folder = self.enter_context(tempfile.TemporaryDirectory(prefix="sidehare-"))
-        return self.start(task, address=f"unix:{folder}/server.sock")
+        return self.start(task, address=f"unix:{self.new_folder()}/server.sock")
+
+    def new_folder(self) -> Path:
+        return Path(self.enter_context(tempfile.TemporaryDirectory(prefix="sidehare-")))
 
     @contextlib.contextmanager
     def timed(self, count: int, applications: Sequence[Load]) -> Iterator[meter.Sample]:

@@ -32,6 +32,8 @@ class Transfer(Contestant):
     options: Mapping[str, Any] = field(default_factory=dict)
     in_memory: bool = False
     tcp: bool = False
+    # Where the driver reaches the daemon, if `config` says where it listens.
+    address: str = ""
 
     def programs(self) -> Sequence[Program]:
         return [CEILING, *(task.program for task in (self.sender, self.receiver) if task)]
@@ -53,7 +55,7 @@ class Transfer(Contestant):
     def open(self, stage: Stage) -> Iterator[Run]:
         stage.peer.declare(QUEUE, {"x-queue-type": self.queue_type})
         if any(program.through_daemon for program in self.programs()):
-            address = f"{LOOPBACK}:{free_port()}" if self.tcp else ""
+            address = f"{LOOPBACK}:{free_port()}" if self.tcp else self.address
             stage.ready_daemon(self.configure(stage), address=address)
 
         if self.sender and self.receiver:
@@ -102,6 +104,11 @@ class Transfer(Contestant):
             sender.begin(count)
             figures = results(loads)
         return sample if self.receiver_only else sample | figures
+
+
+def one_way(task: Task) -> tuple[Task | None, Task | None]:
+    """As the sender or the receiver of a Transfer, by its mode."""
+    return (task, None) if task.settings["mode"] == "publish" else (None, task)
 
 
 def publisher(name: str, program: Program, share: float = 1, **settings: str | int) -> Transfer:

@@ -6,16 +6,17 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench import report
+from bench import manual, report
 from bench.load import Program
 from bench.programs import CEILING
 from bench.runner import Outcome, Plan, run_scenario
-from bench.scenario import Scenario, rates
+from bench.scenario import TARGETS, Scenario, rates
 from bench.scenarios import all_scenarios
 from bench.transfer import consumer, publisher
+from harness.daemon import ROOT
 
 SCENARIOS = {scenario.name: scenario for scenario in all_scenarios()}
-SMALL = Plan(rounds=1, scale=0.01, quick=True, build=False)
+SMALL = Plan(rounds=1, scale=0.01, build=False)
 
 
 def pretender(*, messages="count", before="pass"):
@@ -34,7 +35,13 @@ channel.connection.close()
     return Program([sys.executable, "-c", script])
 
 
-@pytest.mark.parametrize("name", ["publish", "consume", "request"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("publish", "consume", "request", "patterns", "shuffled-acks", "consumers-10"),
+        *("tls-publish", "cli-publish", "cli-consume", "cpp-consume"),
+    ],
+)
 def test_every_contestant_delivers_every_message(broker, name):
     outcome = run_scenario(SCENARIOS[name], broker, SMALL)
 
@@ -83,14 +90,54 @@ def test_targets_are_judged_on_ratios_of_medians():
     assert [(each["value"], each["met"]) for each in judged] == [(0.5, True), (2, False)]
 
 
-def test_writing_the_docs_replaces_only_the_figures(tmp_path):
-    page = tmp_path / "performance.md"
-    page.write_text(f"before\n{report.BEGIN}\nstale\n{report.END}\nafter\n")
+def test_the_docs_are_written_from_saved_figures(tmp_path):
+    def measured(name, **rates):
+        samples = {
+            each.name: [{"rate": rates.get(each.name, 1000), "app_cpu": 2, "memory": 20}]
+            for each in SCENARIOS[name].contestants
+        }
+        return Outcome(SCENARIOS[name], samples)
 
-    report.write_docs(page, [outcome_of_three_rounds()], "./dev bench", "a machine")
+    outcomes = [
+        measured("publish", sidehare=960),
+        measured("consume", sidehare=700),
+        measured("size-16B", **{"sidehare consume": 500}),
+        measured("go-publish-singly", sidehare=250),
+        Outcome(SCENARIOS["callers"], failures={"sidehare": "it died"}),
+    ]
+    saved = json.dumps(report.as_json(outcomes, "./dev bench", "a machine"))
+    (tmp_path / "docs").mkdir()
+    pages = [tmp_path / "README.md", tmp_path / "docs/performance.md"]
+    for page in pages:
+        page.write_text(f"before\n{manual.BEGIN}\nstale\n{manual.END}\nafter\n")
 
-    text = page.read_text()
-    assert text.startswith(f"before\n{report.BEGIN}") and text.endswith(f"{report.END}\nafter\n")
-    assert "stale" not in text
-    assert all(word in text for word in ("./dev bench", "a machine", "1,000", "missed"))
-    assert "a<b" in ElementTree.parse(page.with_suffix(".svg")).getroot().itertext()
+    manual.write_docs(tmp_path, json.loads(saved))
+
+    readme, figures = (page.read_text() for page in pages)
+    for text in (readme, figures):
+        assert text.startswith(f"before\n{manual.BEGIN}") and text.endswith(
+            f"{manual.END}\nafter\n"
+        )
+        assert "stale" not in text
+    assert "leanest direct client | 0.96 x | 0.70 x |" in readme.replace(
+        "\N{MULTIPLICATION SIGN}", "x"
+    )
+    for expected in (
+        "`./dev bench` on a machine",
+        "left out: sidehare in `callers`",
+        "| S1 Throughput | standard | rate: sidehare / ceiling | ≥ 0.95, ≥ 0.85"
+        " | publish 0.960, consume **0.700** |",
+        "| `size-16B` | rabbitmq-c | publish 1.00, consume 0.500 | publish 1.00, consume 1.00 |",
+        "| `go-singly` | amqp091-go | publish 0.250 | publish 1.00 |",
+    ):
+        assert expected in figures
+    assert "ceiling" in ElementTree.parse(tmp_path / "docs/performance.svg").getroot().itertext()
+
+
+def test_the_pages_have_their_markers_and_every_target_and_headline_has_a_scenario():
+    for page in ("README.md", "docs/performance.md"):
+        assert f"{manual.BEGIN}\n" in (ROOT / page).read_text().partition(manual.END)[0]
+    comparisons = [(name, each) for name in SCENARIOS for each in SCENARIOS[name].comparisons]
+    assert {each.target for _, each in comparisons} == {"", *TARGETS}
+    labels = [(manual.sideless(name), each.label) for name, each in comparisons]
+    assert all(labels.count(tuple(source)) == 2 for _, *source in manual.HEADLINES)

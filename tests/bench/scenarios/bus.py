@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bench.programs import SIDEHARE
-from bench.scenario import Scenario, rates, ratio
+from bench.scenario import Scenario, ratio, versus
 from bench.stage import Stage
 from bench.transfer import Transfer
 
@@ -79,13 +79,14 @@ SCENARIOS = [
                 config={"routing": {TYPE: "sync"}},
             ),
         ],
+        versus("RabbitMQ", "in-memory", "sync"),
     ),
     Scenario(
         "middleware",
         "Publishing and consuming in memory, so that each message passes the middleware twice",
         100_000,
         [through("none", []), *MIDDLEWARE],
-        [ratio("daemon CPU", "daemon_cpu", each.name, "none") for each in MIDDLEWARE],
+        versus("none", *(each.name for each in MIDDLEWARE)),
     ),
     Scenario(
         "pool",
@@ -99,6 +100,6 @@ SCENARIOS = [
             )
             for name, size in (("no pool", 0), ("pool of 5", 5), ("pool of 100", 100))
         ],
-        [rates("pool of 5", "no pool"), rates("pool of 100", "no pool")],
+        versus("no pool", "pool of 5", "pool of 100"),
     ),
 ]

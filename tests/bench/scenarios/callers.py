@@ -2,7 +2,7 @@
 
 from bench.load import Program
 from bench.programs import BUILT, RABBITMQ_C, SIDEHARE
-from bench.scenario import Scenario, rates
+from bench.scenario import Scenario, rates, total_cpu, versus
 from bench.transfer import publisher
 
 DAPR = Program(
@@ -22,7 +22,11 @@ SCENARIOS = [
             publisher("Dapr's component", DAPR, share=0.1, window=64),
             publisher(SERIAL, RABBITMQ_C, share=0.1, window=1),
         ],
-        [rates("sidehare", "Dapr's component", at_least=8), rates("sidehare", SERIAL)],
+        [
+            rates("sidehare", "Dapr's component", at_least=8, target="S4"),
+            total_cpu("sidehare", "Dapr's component"),
+            *versus(SERIAL, "sidehare"),
+        ],
         quick=True,
     )
 ]

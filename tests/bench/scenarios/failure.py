@@ -10,7 +10,7 @@ from datetime import timedelta
 from bench.load import LONGEST_RUN, BenchError, Program
 from bench.meter import Sample
 from bench.programs import CEILING, SIDEHARE
-from bench.scenario import Comparison, Contestant, Run, Scenario
+from bench.scenario import Comparison, Contestant, Run, Scenario, versus
 from bench.stage import QUEUE, Stage
 from bench.transfer import Transfer, consumer
 from harness import bodies, pb
@@ -95,9 +95,11 @@ SCENARIOS = [
     ),
     Scenario(
         "failure",
-        "Messages that are retried once or delayed, by 50 ms, then acked; parked; or replayed",
+        "Messages that are retried once or delayed, by 50 ms, then acked; parked; or replayed;"
+        " against those that are just acked",
         5000,
         [
+            consumer("ack", SIDEHARE, share=3),
             consumer("retry", SIDEHARE, settle="retry", delay_ms=DELAY_MS),
             Transfer(
                 "delay", SIDEHARE.task("publish", delay_ms=DELAY_MS), SIDEHARE.task("consume")
@@ -105,5 +107,6 @@ SCENARIOS = [
             Parking("park", receiver=PARK),
             Replay("replay"),
         ],
+        versus("ack", "retry", "delay", "park", "replay"),
     ),
 ]

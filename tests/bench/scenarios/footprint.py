@@ -55,7 +55,7 @@ SCENARIOS = [
         "From starting the process until it is ready, with one queue that exists",
         1,
         [Start("sidehare")],
-        [Comparison("ms to ready", [("sidehare", "start")], at_most=100)],
+        [Comparison("ms to ready", [("sidehare", "start")], at_most=100, target="S7")],
         quick=True,
     ),
     Scenario(
@@ -64,8 +64,8 @@ SCENARIOS = [
         10_000,
         [Idle("sidehare")],
         [
-            Comparison("% of a core", [("sidehare", "idle_cpu")], at_most=0.1),
-            Comparison("daemon MB", [("sidehare", "memory")], at_most=24),
+            Comparison("% of a core", [("sidehare", "idle_cpu")], at_most=0.1, target="S7"),
+            Comparison("daemon MB", [("sidehare", "memory")], at_most=24, target="S6"),
         ],
         warm_up=0.05,
         single_round=True,
@@ -75,7 +75,7 @@ SCENARIOS = [
         "Publishing and consuming side by side, then ten times as many messages",
         30_000,
         [Transfer("short", *TASKS), Transfer("ten times as long", *TASKS, share=10)],
-        [ratio("memory", "memory", "ten times as long", "short", at_most=1.1)],
+        [ratio("memory", "memory", "ten times as long", "short", at_most=1.1, target="S6")],
         warm_up=0,
         single_round=True,
     ),

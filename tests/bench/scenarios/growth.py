@@ -65,7 +65,7 @@ SCENARIOS = [
         1000,
         [Growth("100 queues", share=0.1), Growth("1,000 queues")],
         [
-            ratio(f"time to {step}", step, "1,000 queues", "100 queues", at_most=12)
+            ratio(f"time to {step}", step, "1,000 queues", "100 queues", at_most=12, target="S8")
             for step in ("start", "recover")
         ],
         # The first run creates the queues.

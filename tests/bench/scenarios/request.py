@@ -2,7 +2,7 @@
 
 from bench.load import Program
 from bench.programs import RABBITMQ_C, SIDEHARE
-from bench.scenario import Scenario, rates, total_cpu
+from bench.scenario import Scenario, rates, total_cpu, versus
 from bench.transfer import Transfer
 
 IN_FLIGHT = 256
@@ -27,8 +27,8 @@ SCENARIOS = [
         ],
         [
             rates("sidehare", "rabbitmq-c", at_least=0.8),
-            rates(UNARY, "rabbitmq-c"),
             total_cpu("sidehare", "rabbitmq-c"),
+            *versus("rabbitmq-c", UNARY),
         ],
         quick=True,
     )

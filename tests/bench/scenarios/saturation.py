@@ -1,7 +1,7 @@
 """The standard workload, as fast as it goes."""
 
 from bench.programs import CEILING, RABBITMQ_C, SIDEHARE
-from bench.scenario import Comparison, Scenario, rates, total_cpu
+from bench.scenario import Comparison, Scenario, rates, total_cpu, versus
 from bench.transfer import consumer, publisher
 
 COUNT = 40_000
@@ -9,15 +9,13 @@ CUMULATIVE = "rabbitmq-c, cumulative acks"
 
 
 def targets(of_ceiling: float, of_cpu: float) -> list[Comparison]:
-    daemon_cpu = [("sidehare", "daemon_cpu")]
+    ours, theirs = [("sidehare", "daemon_cpu")], [("rabbitmq-c", "app_cpu")]
     return [
-        rates("sidehare", "ceiling", at_least=of_ceiling),
-        rates("sidehare", "rabbitmq-c", at_least=1),
-        Comparison(
-            "daemon CPU / rabbitmq-c's", daemon_cpu, [("rabbitmq-c", "app_cpu")], at_most=of_cpu
-        ),
+        rates("sidehare", "ceiling", at_least=of_ceiling, target="S1"),
+        rates("sidehare", "rabbitmq-c", at_least=1, target="S1"),
+        Comparison("daemon CPU / rabbitmq-c's", ours, theirs, at_most=of_cpu, target="S2"),
         total_cpu("sidehare", "rabbitmq-c"),
-        Comparison("daemon MB", [("sidehare", "memory")], at_most=32),
+        Comparison("daemon MB", [("sidehare", "memory")], at_most=32, target="S6"),
     ]
 
 
@@ -45,7 +43,7 @@ SCENARIOS = [
             consumer("rabbitmq-c", RABBITMQ_C, ack_every=1),
             consumer(CUMULATIVE, RABBITMQ_C),
         ],
-        [*targets(of_ceiling=0.85, of_cpu=1), rates("sidehare", CUMULATIVE)],
+        [*targets(of_ceiling=0.85, of_cpu=1), *versus(CUMULATIVE, "sidehare")],
         quick=True,
         close_call=True,
     ),

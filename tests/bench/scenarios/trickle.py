@@ -42,6 +42,7 @@ def latency(percentile: str, at_most: float) -> Comparison:
         [("sidehare", percentile)],
         [("rabbitmq-c", percentile), (BARE, percentile)],
         at_most=at_most,
+        target="S5",
     )
 
 

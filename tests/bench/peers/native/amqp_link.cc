@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #if __has_include(<rabbitmq-c/tcp_socket.h>)
+#include <rabbitmq-c/ssl_socket.h>
 #include <rabbitmq-c/tcp_socket.h>
 #else
+#include <amqp_ssl_socket.h>
 #include <amqp_tcp_socket.h>
 #endif
 
@@ -70,12 +72,17 @@ int Checked(int result) {
   return result;
 }
 
-amqp_connection_state_t Connect(std::string dsn) {
+amqp_connection_state_t Connect(const Settings& settings) {
+  std::string dsn = settings.dsn;
   amqp_connection_info broker;
   Checked(amqp_parse_url(dsn.data(), &broker));
   amqp_connection_state_t connection = amqp_new_connection();
-  Checked(amqp_socket_open(amqp_tcp_socket_new(connection), broker.host,
-                           broker.port));
+  amqp_socket_t* const socket = broker.ssl ? amqp_ssl_socket_new(connection)
+                                           : amqp_tcp_socket_new(connection);
+  if (broker.ssl) {
+    Checked(amqp_ssl_socket_set_cacert(socket, settings.ca_file.c_str()));
+  }
+  Checked(amqp_socket_open(socket, broker.host, broker.port));
   CheckReply(amqp_login(connection, broker.vhost, 0, kFrameMax, 0,
                         AMQP_SASL_METHOD_PLAIN, broker.user, broker.password),
              "the broker refused the login");

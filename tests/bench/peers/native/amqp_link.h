@@ -36,7 +36,7 @@ class Link {
 };
 
 // Logs in and opens kChannel, with heartbeats off.
-amqp_connection_state_t Connect(std::string dsn);
+amqp_connection_state_t Connect(const Settings& settings);
 
 // Returns false if the deadline passes first.
 bool AwaitReadable(int socket, Deadline deadline);

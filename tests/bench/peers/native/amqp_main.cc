@@ -14,8 +14,6 @@
 namespace sidehare::bench {
 namespace {
 
-constexpr absl::string_view kConsumerTag = "bench";
-
 template <typename Arguments>
 const Arguments& As(const Arrival& arrival) {
   return *static_cast<const Arguments*>(arrival.method.decoded);
@@ -104,22 +102,22 @@ class Client {
   Result Consume(uint64_t count) {
     Subscribe();
     Result result;
-    const uint64_t head = delivered_ + 1;
+    Holdback holdback(settings_);
     while (result.messages < count) {
       const Arrival arrival = *link_->Next(std::nullopt);
       if (arrival.properties == nullptr) DieOf(arrival);
       result.bytes += arrival.body_size;
       ++result.messages;
       ++delivered_;
-      if (settings_.slow_head) {
-        // A cumulative ack would cover the head.
-        if (delivered_ != head) Ack(delivered_, false);
+      if (!holdback.in_order()) {
+        // A cumulative ack would cover what is held.
+        if (const auto tag = holdback.Exchange(delivered_)) Ack(*tag, false);
       } else if (result.messages % settings_.ack_every == 0 ||
                  result.messages == count) {
         Ack(delivered_, settings_.ack_every > 1);
       }
     }
-    if (settings_.slow_head) Ack(head, false);
+    for (const uint64_t tag : holdback.held()) Ack(tag, false);
     Unsubscribe();
     return result;
   }
@@ -160,16 +158,29 @@ class Client {
     return answer;
   }
 
+  // They share the channel, and only the last one waits for an answer.
+  void CallForEachConsumer(amqp_method_number_t id, auto arguments) {
+    for (uint64_t left = settings_.consumers; left > 0; --left) {
+      const std::string tag = absl::StrCat("bench", left);
+      arguments.consumer_tag = AsBytes(tag);
+      arguments.nowait = left > 1;
+      if (arguments.nowait) {
+        link_->Send(id, &arguments);
+      } else {
+        Call(id, arguments);
+      }
+    }
+  }
+
   void Subscribe() {
-    Call(AMQP_BASIC_CONSUME_METHOD,
-         amqp_basic_consume_t{.queue = AsBytes(settings_.queue),
-                              .consumer_tag = AsBytes(kConsumerTag)});
+    CallForEachConsumer(
+        AMQP_BASIC_CONSUME_METHOD,
+        amqp_basic_consume_t{.queue = AsBytes(settings_.queue)});
     if (settings_.announce) SayReady();
   }
 
   void Unsubscribe() {
-    Call(AMQP_BASIC_CANCEL_METHOD,
-         amqp_basic_cancel_t{.consumer_tag = AsBytes(kConsumerTag)});
+    CallForEachConsumer(AMQP_BASIC_CANCEL_METHOD, amqp_basic_cancel_t{});
   }
 
   void Ack(uint64_t tag, bool multiple) {
@@ -223,7 +234,7 @@ void Run(const Settings& settings) {
   if (settings.api != "ordinary" && settings.api != "ceiling") {
     Die("--api must be ordinary or ceiling");
   }
-  amqp_connection_state_t connection = Connect(settings.dsn);
+  amqp_connection_state_t connection = Connect(settings);
   Client client(settings, settings.api == "ceiling"
                               ? NewCeilingLink(connection)
                               : NewOrdinaryLink(connection));

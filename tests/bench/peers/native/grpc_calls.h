@@ -3,8 +3,11 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include <fstream>
 #include <functional>
+#include <iterator>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -15,6 +18,7 @@
 namespace sidehare::bench {
 
 inline constexpr int kLargestResponse = 32 << 20;
+inline constexpr char kAppName[] = "bench";
 inline constexpr char kEventName[] = "bench.happened";
 
 inline void Check(const grpc::Status& status) {
@@ -37,19 +41,37 @@ inline std::string QueueName(const Settings& settings, uint64_t index) {
   return absl::StrCat(settings.queue, ".", index % settings.queues);
 }
 
+// Which of the four patterns --api names, if any.
+inline v1::PatternKind PatternOf(const Settings& settings) {
+  if (settings.api == "events") return v1::PATTERN_KIND_EVENT;
+  if (settings.api == "notifications") return v1::PATTERN_KIND_NOTIFICATION;
+  if (settings.api == "commands") return v1::PATTERN_KIND_COMMAND;
+  if (settings.api == "queries") return v1::PATTERN_KIND_QUERY;
+  return v1::PATTERN_KIND_UNSPECIFIED;
+}
+
+inline std::shared_ptr<grpc::ChannelCredentials> Credentials(
+    const Settings& settings) {
+  if (settings.ca_file.empty()) return grpc::InsecureChannelCredentials();
+  std::ifstream file(settings.ca_file);
+  grpc::SslCredentialsOptions options;
+  options.pem_root_certs.assign(std::istreambuf_iterator<char>(file), {});
+  return grpc::SslCredentials(options);
+}
+
 // A connection whose calls complete on the one thread that calls Wait. A failed
 // call ends the program.
 class Calls {
  public:
   using Handler = std::function<void(bool ok)>;
 
-  explicit Calls(const std::string& address) {
+  explicit Calls(const Settings& settings) {
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(kLargestResponse);
     // Retries keep a copy of every request until the server answers.
     arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
     const auto channel = grpc::CreateCustomChannel(
-        address, grpc::InsecureChannelCredentials(), arguments);
+        settings.address, Credentials(settings), arguments);
     if (!channel->WaitForConnected(std::chrono::system_clock::now() +
                                    std::chrono::seconds(30))) {
       Die("nothing listens at --address");

@@ -25,14 +25,18 @@ class Receiver {
   }
 
   Result Run() {
-    const uint64_t streams = std::max<uint64_t>(1, settings_.queues);
-    for (uint64_t i = 0; i < streams; ++i) Open(streams_.emplace_back(), i);
+    const uint64_t streams =
+        std::max<uint64_t>(1, settings_.queues) * settings_.consumers;
+    for (uint64_t i = 0; i < streams; ++i) {
+      Open(streams_.emplace_back(settings_), i);
+    }
     while (live_ < streams) calls_.Wait();
     if (settings_.announce) SayReady();
 
     while (result_.messages < count_) calls_.Wait();
     for (Stream& stream : streams_) {
-      if (settings_.slow_head) stream.ack.add_delivery_ids(1);
+      for (uint64_t id : stream.holdback.held())
+        stream.ack.add_delivery_ids(id);
       Settle(stream, 1);
     }
     while (settling_ > 0) calls_.Wait();
@@ -48,6 +52,9 @@ class Receiver {
   static constexpr bool kListens = std::is_same_v<Response, v1::ListenResponse>;
 
   struct Stream {
+    explicit Stream(const Settings& settings) : holdback(settings) {}
+
+    Holdback holdback;
     grpc::ClientContext context;
     std::unique_ptr<grpc::ClientAsyncReader<Response>> reader;
     Response response;
@@ -63,7 +70,7 @@ class Receiver {
     request.set_prefetch(settings_.prefetch);
     request.set_max_response_bytes(kLargestResponse);
     if constexpr (kListens) {
-      request.set_kind(v1::PATTERN_KIND_EVENT);
+      request.set_kind(PatternOf(settings_));
       request.add_names(kEventName);
       stream.reader = calls_.patterns().AsyncListen(&stream.context, request,
                                                     calls_.events(), started);
@@ -108,8 +115,8 @@ class Receiver {
         stream.nack.add_delivery_ids(id);
       } else if (replies_) {
         Reply(response.consumer_id(), id);
-      } else if (!settings_.slow_head || id != 1) {
-        stream.ack.add_delivery_ids(id);
+      } else if (const auto due = stream.holdback.Exchange(id)) {
+        stream.ack.add_delivery_ids(*due);
       }
       ++result_.messages;
       if constexpr (kListens) {

@@ -48,9 +48,10 @@ class Sender {
     v1::Message& message = *prototype_.mutable_message();
     message.set_content_type("application/json");
     message.set_content_encoding("UTF-8");
-    message.set_app_id("bench");
+    message.set_app_id(kAppName);
     message.mutable_timestamp()->set_seconds(std::time(nullptr));
-    (*message.mutable_headers())["sourceApplication"].set_string_value("bench");
+    (*message.mutable_headers())["sourceApplication"].set_string_value(
+        kAppName);
     return Unary();
   }
 
@@ -101,13 +102,27 @@ class Sender {
 
   Result Events() {
     v1::EmitEventRequest request;
-    request.mutable_event()->set_name(kEventName);
-    request.mutable_event()->set_data(prototype_.message().body());
-    return Drive(1, [&](uint64_t index, uint64_t) {
-      calls_.Unary(calls_.patterns(), &v1::PatternService::Stub::AsyncEmitEvent,
-                   request,
-                   [this, index](const auto&) { flight_.Finish(index); });
-    });
+    return Pattern(&Patterns::AsyncEmitEvent, request,
+                   *request.mutable_event());
+  }
+
+  Result Notifications() {
+    v1::EmitNotificationRequest request;
+    return Pattern(&Patterns::AsyncEmitNotification, request,
+                   *request.mutable_notification());
+  }
+
+  Result Commands() {
+    v1::SendCommandRequest request;
+    request.set_target(kAppName);
+    return Pattern(&Patterns::AsyncSendCommand, request,
+                   *request.mutable_command());
+  }
+
+  Result Queries() {
+    v1::QueryRequest request;
+    request.set_target(kAppName);
+    return Pattern(&Patterns::AsyncQuery, request, *request.mutable_query());
   }
 
   Result Requests() {
@@ -123,6 +138,23 @@ class Sender {
 
  private:
   using Stub = v1::MessagingService::Stub;
+  using Patterns = v1::PatternService::Stub;
+
+  // `envelope` is part of `request`.
+  Result Pattern(auto method, const auto& request, v1::Envelope& envelope) {
+    envelope.set_name(kEventName);
+    envelope.set_data(prototype_.message().body());
+    return Drive(1, [&](uint64_t index, uint64_t) {
+      calls_.Unary(calls_.patterns(), method, request,
+                   [this, index](const auto& response) {
+                     if constexpr (requires { response.data(); }) {
+                       flight_.Finish(index, response.data().size());
+                     } else {
+                       flight_.Finish(index);
+                     }
+                   });
+    });
+  }
 
   // Sends batches on a two-way stream.
   template <typename Request, typename Response>

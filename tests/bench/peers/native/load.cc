@@ -12,8 +12,11 @@
 ABSL_FLAG(std::string, mode, "", "publish, consume, request or serve");
 ABSL_FLAG(std::string, api, "", "which of the program's interfaces to use");
 ABSL_FLAG(std::string, settle, "ack", "ack, reply, retry (once) or park");
+ABSL_FLAG(std::string, order, "",
+          "of acks: slow-head (the first is last), random, or empty: in order");
 ABSL_FLAG(std::string, address, "", "of the gRPC server");
 ABSL_FLAG(std::string, dsn, "", "of the broker");
+ABSL_FLAG(std::string, ca_file, "", "use TLS, and trust this CA");
 ABSL_FLAG(std::string, queue, "", "an existing queue");
 ABSL_FLAG(uint64_t, size, 0, "bytes in a body");
 ABSL_FLAG(uint64_t, window, 1, "the most messages in flight");
@@ -25,8 +28,8 @@ ABSL_FLAG(uint64_t, rate, 0, "messages a second; 0: as fast as possible");
 ABSL_FLAG(uint64_t, headers, 0, "headers on a message");
 ABSL_FLAG(uint64_t, types, 0, "message types to take in turn");
 ABSL_FLAG(uint64_t, queues, 0, "use this many queues, named QUEUE.0 and so on");
+ABSL_FLAG(uint64_t, consumers, 1, "on each queue");
 ABSL_FLAG(uint64_t, delay_ms, 0, "of a publish or a retry");
-ABSL_FLAG(bool, slow_head, false, "settle the first delivery last");
 ABSL_FLAG(bool, announce, false, "say ready again, once subscribed");
 
 namespace sidehare::bench {
@@ -46,8 +49,10 @@ Settings ParseSettings(int argc, char** argv) {
   Settings settings = {.mode = absl::GetFlag(FLAGS_mode),
                        .api = absl::GetFlag(FLAGS_api),
                        .settle = absl::GetFlag(FLAGS_settle),
+                       .order = absl::GetFlag(FLAGS_order),
                        .address = absl::GetFlag(FLAGS_address),
                        .dsn = absl::GetFlag(FLAGS_dsn),
+                       .ca_file = absl::GetFlag(FLAGS_ca_file),
                        .queue = absl::GetFlag(FLAGS_queue),
                        .size = absl::GetFlag(FLAGS_size),
                        .window = absl::GetFlag(FLAGS_window),
@@ -58,11 +63,11 @@ Settings ParseSettings(int argc, char** argv) {
                        .headers = absl::GetFlag(FLAGS_headers),
                        .types = absl::GetFlag(FLAGS_types),
                        .queues = absl::GetFlag(FLAGS_queues),
+                       .consumers = absl::GetFlag(FLAGS_consumers),
                        .delay_ms = absl::GetFlag(FLAGS_delay_ms),
-                       .slow_head = absl::GetFlag(FLAGS_slow_head),
                        .announce = absl::GetFlag(FLAGS_announce)};
-  if (settings.window == 0 || settings.batch == 0) {
-    Die("--window and --batch must be at least 1");
+  if (settings.window == 0 || settings.batch == 0 || settings.consumers == 0) {
+    Die("--window, --batch and --consumers must be at least 1");
   }
   if (settings.ack_every == 0) {
     settings.ack_every = std::max<uint64_t>(1, settings.prefetch / 4);
@@ -120,6 +125,23 @@ bool Tally::Finish(uint64_t index) {
   ++finished_;
   while (first_open_ < done_.size() && done_[first_open_]) ++first_open_;
   return true;
+}
+
+Holdback::Holdback(const Settings& settings)
+    : shuffles_(settings.order == "random"),
+      capacity_(shuffles_ ? settings.prefetch / 4
+                          : (settings.order == "slow-head" ? 1 : 0)) {
+  if (in_order() && !settings.order.empty()) {
+    Die("--order must be slow-head, or random with a --prefetch of 4 or more");
+  }
+}
+
+std::optional<uint64_t> Holdback::Exchange(uint64_t id) {
+  if (held_.size() < capacity_) {
+    held_.push_back(id);
+    return std::nullopt;
+  }
+  return shuffles_ ? std::exchange(held_[random_() % capacity_], id) : id;
 }
 
 Flight::Flight(const Settings& settings, uint64_t count)

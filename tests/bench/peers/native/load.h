@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <random>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,8 +25,10 @@ struct Settings {
   std::string mode;
   std::string api;
   std::string settle;
+  std::string order;
   std::string address;
   std::string dsn;
+  std::string ca_file;
   std::string queue;
   uint64_t size;
   uint64_t window;
@@ -36,8 +39,8 @@ struct Settings {
   uint64_t headers;
   uint64_t types;
   uint64_t queues;
+  uint64_t consumers;
   uint64_t delay_ms;
-  bool slow_head;
   bool announce;
 };
 
@@ -78,6 +81,25 @@ class Tally {
   std::vector<bool> done_;
   uint64_t finished_ = 0;
   uint64_t first_open_ = 0;
+};
+
+// Keeps deliveries back, so that they are acked in the settings' order.
+class Holdback {
+ public:
+  explicit Holdback(const Settings& settings);
+
+  // Takes a new delivery, and returns one to ack now, if any.
+  std::optional<uint64_t> Exchange(uint64_t id);
+
+  // To be acked once all have arrived.
+  const std::vector<uint64_t>& held() const { return held_; }
+  bool in_order() const { return capacity_ == 0; }
+
+ private:
+  const bool shuffles_;
+  const uint64_t capacity_;
+  std::vector<uint64_t> held_;
+  std::minstd_rand random_{std::random_device()()};
 };
 
 // Sends `count` messages within the settings' window and rate.
