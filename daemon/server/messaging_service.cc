@@ -15,6 +15,7 @@ namespace sidehare {
 namespace {
 
 using Api = v1::MessagingService::AsyncService;
+using AckCall = BidiStream<v1::AckStreamRequest, v1::AckStreamResponse>;
 using ConsumeCall = ServerStream<v1::ConsumeRequest, v1::ConsumeResponse>;
 using PublishCall =
     BidiStream<v1::PublishStreamRequest, v1::PublishStreamResponse>;
@@ -84,6 +85,38 @@ class RequestStream : public RequestReader<v1::RequestStreamRequest,
   RequestSequence sequence_;
 };
 
+class AckStream
+    : public RequestReader<v1::AckStreamRequest, v1::AckStreamResponse> {
+ public:
+  AckStream(Bus& bus, RpcHost& host, AckCall& call)
+      : RequestReader(host, call), bus_(bus) {}
+
+ private:
+  void Submit(v1::AckStreamRequest request) override {
+    v1::AckRequest ack;
+    ack.mutable_consumer_id()->swap(*request.mutable_consumer_id());
+    ack.mutable_delivery_ids()->Swap(request.mutable_delivery_ids());
+    v1::AckResponse result = Ack(bus_, ack);
+    if (result.stale_ids().empty()) return;
+    v1::AckStreamResponse response;
+    response.set_consumer_id(ack.consumer_id());
+    response.mutable_stale_ids()->Swap(result.mutable_stale_ids());
+    unread_bytes_ += response.ByteSizeLong();
+    call().Write(std::move(response));
+  }
+  void WriteAnswers() override {
+    if (call().backlog() == 0) unread_bytes_ = 0;
+  }
+  bool WantsMore() const override {
+    constexpr size_t kMaxUnreadBytes = size_t{1} << 16;
+    return unread_bytes_ < kMaxUnreadBytes;
+  }
+  bool idle() const override { return true; }
+
+  Bus& bus_;
+  size_t unread_bytes_ = 0;
+};
+
 class MessagingService : public RpcService {
  public:
   explicit MessagingService(Bus& bus) : bus_(bus) {}
@@ -93,7 +126,7 @@ class MessagingService : public RpcService {
   void Serve(RpcHost& host) override {
     Methods methods(host, api_);
     ServePublishing(host, methods);
-    ServeConsuming(methods);
+    ServeConsuming(host, methods);
     ServeRequests(host, methods);
   }
 
@@ -155,7 +188,7 @@ class MessagingService : public RpcService {
     methods.Serve(&Api::RequestPublishStream, Reading<PublishStream>(host));
   }
 
-  void ServeConsuming(Methods<Api>& methods) {
+  void ServeConsuming(RpcHost& host, Methods<Api>& methods) {
     methods.Serve(&Api::RequestConsume, [this](ConsumeCall& call) {
       DeliveryStream<ConsumeCall, v1::ConsumeResponse, FillDeliveries>::Run(
           call, [&](DeliverySink& sink) {
@@ -165,6 +198,7 @@ class MessagingService : public RpcService {
     methods.Serve(&Api::RequestAck, [this](auto& call) {
       call.Finish(Ack(bus_, call.request()));
     });
+    methods.Serve(&Api::RequestAckStream, Reading<AckStream>(host));
     methods.Serve(&Api::RequestNack, [this](auto& call) {
       Nack(bus_, call.request(), call.Finisher());
     });

@@ -918,6 +918,111 @@ func (x *AckResponse) GetStaleIds() []uint64 {
 	return nil
 }
 
+type AckStreamRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ConsumerId    string                 `protobuf:"bytes,1,opt,name=consumer_id,json=consumerId,proto3" json:"consumer_id,omitempty"`
+	DeliveryIds   []uint64               `protobuf:"varint,2,rep,packed,name=delivery_ids,json=deliveryIds,proto3" json:"delivery_ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AckStreamRequest) Reset() {
+	*x = AckStreamRequest{}
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AckStreamRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AckStreamRequest) ProtoMessage() {}
+
+func (x *AckStreamRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AckStreamRequest.ProtoReflect.Descriptor instead.
+func (*AckStreamRequest) Descriptor() ([]byte, []int) {
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *AckStreamRequest) GetConsumerId() string {
+	if x != nil {
+		return x.ConsumerId
+	}
+	return ""
+}
+
+func (x *AckStreamRequest) GetDeliveryIds() []uint64 {
+	if x != nil {
+		return x.DeliveryIds
+	}
+	return nil
+}
+
+type AckStreamResponse struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	ConsumerId string                 `protobuf:"bytes,1,opt,name=consumer_id,json=consumerId,proto3" json:"consumer_id,omitempty"`
+	// As in AckResponse.
+	StaleIds      []uint64 `protobuf:"varint,2,rep,packed,name=stale_ids,json=staleIds,proto3" json:"stale_ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AckStreamResponse) Reset() {
+	*x = AckStreamResponse{}
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AckStreamResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AckStreamResponse) ProtoMessage() {}
+
+func (x *AckStreamResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AckStreamResponse.ProtoReflect.Descriptor instead.
+func (*AckStreamResponse) Descriptor() ([]byte, []int) {
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *AckStreamResponse) GetConsumerId() string {
+	if x != nil {
+		return x.ConsumerId
+	}
+	return ""
+}
+
+func (x *AckStreamResponse) GetStaleIds() []uint64 {
+	if x != nil {
+		return x.StaleIds
+	}
+	return nil
+}
+
 type NackRequest struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	ConsumerId  string                 `protobuf:"bytes,1,opt,name=consumer_id,json=consumerId,proto3" json:"consumer_id,omitempty"`
@@ -933,7 +1038,7 @@ type NackRequest struct {
 
 func (x *NackRequest) Reset() {
 	*x = NackRequest{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[12]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -945,7 +1050,7 @@ func (x *NackRequest) String() string {
 func (*NackRequest) ProtoMessage() {}
 
 func (x *NackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[12]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -958,7 +1063,7 @@ func (x *NackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NackRequest.ProtoReflect.Descriptor instead.
 func (*NackRequest) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{12}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *NackRequest) GetConsumerId() string {
@@ -1006,7 +1111,7 @@ type NackResponse struct {
 
 func (x *NackResponse) Reset() {
 	*x = NackResponse{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[13]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1123,7 @@ func (x *NackResponse) String() string {
 func (*NackResponse) ProtoMessage() {}
 
 func (x *NackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[13]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1136,7 @@ func (x *NackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NackResponse.ProtoReflect.Descriptor instead.
 func (*NackResponse) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{13}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *NackResponse) GetStaleIds() []uint64 {
@@ -1050,7 +1155,7 @@ type StopConsumerRequest struct {
 
 func (x *StopConsumerRequest) Reset() {
 	*x = StopConsumerRequest{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[14]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1062,7 +1167,7 @@ func (x *StopConsumerRequest) String() string {
 func (*StopConsumerRequest) ProtoMessage() {}
 
 func (x *StopConsumerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[14]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1075,7 +1180,7 @@ func (x *StopConsumerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopConsumerRequest.ProtoReflect.Descriptor instead.
 func (*StopConsumerRequest) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{14}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StopConsumerRequest) GetConsumerId() string {
@@ -1093,7 +1198,7 @@ type StopConsumerResponse struct {
 
 func (x *StopConsumerResponse) Reset() {
 	*x = StopConsumerResponse{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[15]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1105,7 +1210,7 @@ func (x *StopConsumerResponse) String() string {
 func (*StopConsumerResponse) ProtoMessage() {}
 
 func (x *StopConsumerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[15]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1118,7 +1223,7 @@ func (x *StopConsumerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopConsumerResponse.ProtoReflect.Descriptor instead.
 func (*StopConsumerResponse) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{15}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{17}
 }
 
 type RequestRequest struct {
@@ -1130,7 +1235,7 @@ type RequestRequest struct {
 
 func (x *RequestRequest) Reset() {
 	*x = RequestRequest{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[16]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1247,7 @@ func (x *RequestRequest) String() string {
 func (*RequestRequest) ProtoMessage() {}
 
 func (x *RequestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[16]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1260,7 @@ func (x *RequestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestRequest.ProtoReflect.Descriptor instead.
 func (*RequestRequest) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{16}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RequestRequest) GetPublish() *PublishRequest {
@@ -1174,7 +1279,7 @@ type RequestResponse struct {
 
 func (x *RequestResponse) Reset() {
 	*x = RequestResponse{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[17]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1291,7 @@ func (x *RequestResponse) String() string {
 func (*RequestResponse) ProtoMessage() {}
 
 func (x *RequestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[17]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1304,7 @@ func (x *RequestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestResponse.ProtoReflect.Descriptor instead.
 func (*RequestResponse) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{17}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RequestResponse) GetReply() *Message {
@@ -1220,7 +1325,7 @@ type Question struct {
 
 func (x *Question) Reset() {
 	*x = Question{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[18]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1337,7 @@ func (x *Question) String() string {
 func (*Question) ProtoMessage() {}
 
 func (x *Question) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[18]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1350,7 @@ func (x *Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Question.ProtoReflect.Descriptor instead.
 func (*Question) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{18}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Question) GetId() uint64 {
@@ -1276,7 +1381,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[19]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1288,7 +1393,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[19]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1301,7 +1406,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{19}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Answer) GetId() uint64 {
@@ -1341,7 +1446,7 @@ type RequestStreamRequest struct {
 
 func (x *RequestStreamRequest) Reset() {
 	*x = RequestStreamRequest{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[20]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1458,7 @@ func (x *RequestStreamRequest) String() string {
 func (*RequestStreamRequest) ProtoMessage() {}
 
 func (x *RequestStreamRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[20]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1471,7 @@ func (x *RequestStreamRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestStreamRequest.ProtoReflect.Descriptor instead.
 func (*RequestStreamRequest) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{20}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RequestStreamRequest) GetQuestions() []*Question {
@@ -1385,7 +1490,7 @@ type RequestStreamResponse struct {
 
 func (x *RequestStreamResponse) Reset() {
 	*x = RequestStreamResponse{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[21]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1502,7 @@ func (x *RequestStreamResponse) String() string {
 func (*RequestStreamResponse) ProtoMessage() {}
 
 func (x *RequestStreamResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[21]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1515,7 @@ func (x *RequestStreamResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestStreamResponse.ProtoReflect.Descriptor instead.
 func (*RequestStreamResponse) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{21}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RequestStreamResponse) GetAnswers() []*Answer {
@@ -1437,7 +1542,7 @@ type ReplyRequest struct {
 
 func (x *ReplyRequest) Reset() {
 	*x = ReplyRequest{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[22]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1449,7 +1554,7 @@ func (x *ReplyRequest) String() string {
 func (*ReplyRequest) ProtoMessage() {}
 
 func (x *ReplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[22]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1462,7 +1567,7 @@ func (x *ReplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplyRequest.ProtoReflect.Descriptor instead.
 func (*ReplyRequest) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{22}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ReplyRequest) GetConsumerId() string {
@@ -1531,7 +1636,7 @@ type ReplyResponse struct {
 
 func (x *ReplyResponse) Reset() {
 	*x = ReplyResponse{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[23]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1543,7 +1648,7 @@ func (x *ReplyResponse) String() string {
 func (*ReplyResponse) ProtoMessage() {}
 
 func (x *ReplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[23]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1556,7 +1661,7 @@ func (x *ReplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplyResponse.ProtoReflect.Descriptor instead.
 func (*ReplyResponse) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{23}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ReplyResponse) GetStale() bool {
@@ -1575,7 +1680,7 @@ type ReplyBatchRequest struct {
 
 func (x *ReplyBatchRequest) Reset() {
 	*x = ReplyBatchRequest{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[24]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1587,7 +1692,7 @@ func (x *ReplyBatchRequest) String() string {
 func (*ReplyBatchRequest) ProtoMessage() {}
 
 func (x *ReplyBatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[24]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1600,7 +1705,7 @@ func (x *ReplyBatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplyBatchRequest.ProtoReflect.Descriptor instead.
 func (*ReplyBatchRequest) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{24}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReplyBatchRequest) GetReplies() []*ReplyRequest {
@@ -1622,7 +1727,7 @@ type ReplyBatchResponse struct {
 
 func (x *ReplyBatchResponse) Reset() {
 	*x = ReplyBatchResponse{}
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[25]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1634,7 +1739,7 @@ func (x *ReplyBatchResponse) String() string {
 func (*ReplyBatchResponse) ProtoMessage() {}
 
 func (x *ReplyBatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_sidehare_v1_messaging_proto_msgTypes[25]
+	mi := &file_sidehare_v1_messaging_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1647,7 +1752,7 @@ func (x *ReplyBatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplyBatchResponse.ProtoReflect.Descriptor instead.
 func (*ReplyBatchResponse) Descriptor() ([]byte, []int) {
-	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{25}
+	return file_sidehare_v1_messaging_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ReplyBatchResponse) GetFailures() []*PublishFailure {
@@ -1739,7 +1844,15 @@ const file_sidehare_v1_messaging_proto_rawDesc = "" +
 	"consumerId\x12!\n" +
 	"\fdelivery_ids\x18\x02 \x03(\x04R\vdeliveryIds\"*\n" +
 	"\vAckResponse\x12\x1b\n" +
-	"\tstale_ids\x18\x01 \x03(\x04R\bstaleIds\"\xcb\x01\n" +
+	"\tstale_ids\x18\x01 \x03(\x04R\bstaleIds\"V\n" +
+	"\x10AckStreamRequest\x12\x1f\n" +
+	"\vconsumer_id\x18\x01 \x01(\tR\n" +
+	"consumerId\x12!\n" +
+	"\fdelivery_ids\x18\x02 \x03(\x04R\vdeliveryIds\"Q\n" +
+	"\x11AckStreamResponse\x12\x1f\n" +
+	"\vconsumer_id\x18\x01 \x01(\tR\n" +
+	"consumerId\x12\x1b\n" +
+	"\tstale_ids\x18\x02 \x03(\x04R\bstaleIds\"\xcb\x01\n" +
 	"\vNackRequest\x12\x1f\n" +
 	"\vconsumer_id\x18\x01 \x01(\tR\n" +
 	"consumerId\x12!\n" +
@@ -1790,13 +1903,14 @@ const file_sidehare_v1_messaging_proto_rawDesc = "" +
 	"\x11NACK_ACTION_RETRY\x10\x01\x12\x17\n" +
 	"\x13NACK_ACTION_REQUEUE\x10\x02\x12\x14\n" +
 	"\x10NACK_ACTION_PARK\x10\x03\x12\x17\n" +
-	"\x13NACK_ACTION_DISCARD\x10\x042\xce\x06\n" +
+	"\x13NACK_ACTION_DISCARD\x10\x042\x9e\a\n" +
 	"\x10MessagingService\x12D\n" +
 	"\aPublish\x12\x1b.sidehare.v1.PublishRequest\x1a\x1c.sidehare.v1.PublishResponse\x12S\n" +
 	"\fPublishBatch\x12 .sidehare.v1.PublishBatchRequest\x1a!.sidehare.v1.PublishBatchResponse\x12Z\n" +
 	"\rPublishStream\x12!.sidehare.v1.PublishStreamRequest\x1a\".sidehare.v1.PublishStreamResponse(\x010\x01\x12F\n" +
 	"\aConsume\x12\x1b.sidehare.v1.ConsumeRequest\x1a\x1c.sidehare.v1.ConsumeResponse0\x01\x128\n" +
-	"\x03Ack\x12\x17.sidehare.v1.AckRequest\x1a\x18.sidehare.v1.AckResponse\x12;\n" +
+	"\x03Ack\x12\x17.sidehare.v1.AckRequest\x1a\x18.sidehare.v1.AckResponse\x12N\n" +
+	"\tAckStream\x12\x1d.sidehare.v1.AckStreamRequest\x1a\x1e.sidehare.v1.AckStreamResponse(\x010\x01\x12;\n" +
 	"\x04Nack\x12\x18.sidehare.v1.NackRequest\x1a\x19.sidehare.v1.NackResponse\x12S\n" +
 	"\fStopConsumer\x12 .sidehare.v1.StopConsumerRequest\x1a!.sidehare.v1.StopConsumerResponse\x12D\n" +
 	"\aRequest\x12\x1b.sidehare.v1.RequestRequest\x1a\x1c.sidehare.v1.RequestResponse\x12Z\n" +
@@ -1819,7 +1933,7 @@ func file_sidehare_v1_messaging_proto_rawDescGZIP() []byte {
 }
 
 var file_sidehare_v1_messaging_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_sidehare_v1_messaging_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_sidehare_v1_messaging_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_sidehare_v1_messaging_proto_goTypes = []any{
 	(NackAction)(0),               // 0: sidehare.v1.NackAction
 	(*PublishRequest)(nil),        // 1: sidehare.v1.PublishRequest
@@ -1834,74 +1948,78 @@ var file_sidehare_v1_messaging_proto_goTypes = []any{
 	(*Delivery)(nil),              // 10: sidehare.v1.Delivery
 	(*AckRequest)(nil),            // 11: sidehare.v1.AckRequest
 	(*AckResponse)(nil),           // 12: sidehare.v1.AckResponse
-	(*NackRequest)(nil),           // 13: sidehare.v1.NackRequest
-	(*NackResponse)(nil),          // 14: sidehare.v1.NackResponse
-	(*StopConsumerRequest)(nil),   // 15: sidehare.v1.StopConsumerRequest
-	(*StopConsumerResponse)(nil),  // 16: sidehare.v1.StopConsumerResponse
-	(*RequestRequest)(nil),        // 17: sidehare.v1.RequestRequest
-	(*RequestResponse)(nil),       // 18: sidehare.v1.RequestResponse
-	(*Question)(nil),              // 19: sidehare.v1.Question
-	(*Answer)(nil),                // 20: sidehare.v1.Answer
-	(*RequestStreamRequest)(nil),  // 21: sidehare.v1.RequestStreamRequest
-	(*RequestStreamResponse)(nil), // 22: sidehare.v1.RequestStreamResponse
-	(*ReplyRequest)(nil),          // 23: sidehare.v1.ReplyRequest
-	(*ReplyResponse)(nil),         // 24: sidehare.v1.ReplyResponse
-	(*ReplyBatchRequest)(nil),     // 25: sidehare.v1.ReplyBatchRequest
-	(*ReplyBatchResponse)(nil),    // 26: sidehare.v1.ReplyBatchResponse
-	nil,                           // 27: sidehare.v1.ConsumeRequest.ArgumentsEntry
-	(*Message)(nil),               // 28: sidehare.v1.Message
-	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
-	(*Topology)(nil),              // 30: sidehare.v1.Topology
-	(*Value)(nil),                 // 31: sidehare.v1.Value
+	(*AckStreamRequest)(nil),      // 13: sidehare.v1.AckStreamRequest
+	(*AckStreamResponse)(nil),     // 14: sidehare.v1.AckStreamResponse
+	(*NackRequest)(nil),           // 15: sidehare.v1.NackRequest
+	(*NackResponse)(nil),          // 16: sidehare.v1.NackResponse
+	(*StopConsumerRequest)(nil),   // 17: sidehare.v1.StopConsumerRequest
+	(*StopConsumerResponse)(nil),  // 18: sidehare.v1.StopConsumerResponse
+	(*RequestRequest)(nil),        // 19: sidehare.v1.RequestRequest
+	(*RequestResponse)(nil),       // 20: sidehare.v1.RequestResponse
+	(*Question)(nil),              // 21: sidehare.v1.Question
+	(*Answer)(nil),                // 22: sidehare.v1.Answer
+	(*RequestStreamRequest)(nil),  // 23: sidehare.v1.RequestStreamRequest
+	(*RequestStreamResponse)(nil), // 24: sidehare.v1.RequestStreamResponse
+	(*ReplyRequest)(nil),          // 25: sidehare.v1.ReplyRequest
+	(*ReplyResponse)(nil),         // 26: sidehare.v1.ReplyResponse
+	(*ReplyBatchRequest)(nil),     // 27: sidehare.v1.ReplyBatchRequest
+	(*ReplyBatchResponse)(nil),    // 28: sidehare.v1.ReplyBatchResponse
+	nil,                           // 29: sidehare.v1.ConsumeRequest.ArgumentsEntry
+	(*Message)(nil),               // 30: sidehare.v1.Message
+	(*durationpb.Duration)(nil),   // 31: google.protobuf.Duration
+	(*Topology)(nil),              // 32: sidehare.v1.Topology
+	(*Value)(nil),                 // 33: sidehare.v1.Value
 }
 var file_sidehare_v1_messaging_proto_depIdxs = []int32{
-	28, // 0: sidehare.v1.PublishRequest.message:type_name -> sidehare.v1.Message
-	29, // 1: sidehare.v1.PublishRequest.delay:type_name -> google.protobuf.Duration
+	30, // 0: sidehare.v1.PublishRequest.message:type_name -> sidehare.v1.Message
+	31, // 1: sidehare.v1.PublishRequest.delay:type_name -> google.protobuf.Duration
 	1,  // 2: sidehare.v1.PublishBatchRequest.messages:type_name -> sidehare.v1.PublishRequest
 	3,  // 3: sidehare.v1.PublishBatchResponse.failures:type_name -> sidehare.v1.PublishFailure
 	1,  // 4: sidehare.v1.PublishStreamRequest.messages:type_name -> sidehare.v1.PublishRequest
 	3,  // 5: sidehare.v1.PublishStreamResponse.failures:type_name -> sidehare.v1.PublishFailure
-	30, // 6: sidehare.v1.ConsumeRequest.declare:type_name -> sidehare.v1.Topology
-	27, // 7: sidehare.v1.ConsumeRequest.arguments:type_name -> sidehare.v1.ConsumeRequest.ArgumentsEntry
-	29, // 8: sidehare.v1.ConsumeRequest.ack_timeout:type_name -> google.protobuf.Duration
+	32, // 6: sidehare.v1.ConsumeRequest.declare:type_name -> sidehare.v1.Topology
+	29, // 7: sidehare.v1.ConsumeRequest.arguments:type_name -> sidehare.v1.ConsumeRequest.ArgumentsEntry
+	31, // 8: sidehare.v1.ConsumeRequest.ack_timeout:type_name -> google.protobuf.Duration
 	10, // 9: sidehare.v1.ConsumeResponse.deliveries:type_name -> sidehare.v1.Delivery
-	28, // 10: sidehare.v1.Delivery.message:type_name -> sidehare.v1.Message
+	30, // 10: sidehare.v1.Delivery.message:type_name -> sidehare.v1.Message
 	0,  // 11: sidehare.v1.NackRequest.action:type_name -> sidehare.v1.NackAction
-	29, // 12: sidehare.v1.NackRequest.delay:type_name -> google.protobuf.Duration
+	31, // 12: sidehare.v1.NackRequest.delay:type_name -> google.protobuf.Duration
 	1,  // 13: sidehare.v1.RequestRequest.publish:type_name -> sidehare.v1.PublishRequest
-	28, // 14: sidehare.v1.RequestResponse.reply:type_name -> sidehare.v1.Message
+	30, // 14: sidehare.v1.RequestResponse.reply:type_name -> sidehare.v1.Message
 	1,  // 15: sidehare.v1.Question.publish:type_name -> sidehare.v1.PublishRequest
-	28, // 16: sidehare.v1.Answer.reply:type_name -> sidehare.v1.Message
-	19, // 17: sidehare.v1.RequestStreamRequest.questions:type_name -> sidehare.v1.Question
-	20, // 18: sidehare.v1.RequestStreamResponse.answers:type_name -> sidehare.v1.Answer
-	28, // 19: sidehare.v1.ReplyRequest.message:type_name -> sidehare.v1.Message
-	23, // 20: sidehare.v1.ReplyBatchRequest.replies:type_name -> sidehare.v1.ReplyRequest
+	30, // 16: sidehare.v1.Answer.reply:type_name -> sidehare.v1.Message
+	21, // 17: sidehare.v1.RequestStreamRequest.questions:type_name -> sidehare.v1.Question
+	22, // 18: sidehare.v1.RequestStreamResponse.answers:type_name -> sidehare.v1.Answer
+	30, // 19: sidehare.v1.ReplyRequest.message:type_name -> sidehare.v1.Message
+	25, // 20: sidehare.v1.ReplyBatchRequest.replies:type_name -> sidehare.v1.ReplyRequest
 	3,  // 21: sidehare.v1.ReplyBatchResponse.failures:type_name -> sidehare.v1.PublishFailure
-	31, // 22: sidehare.v1.ConsumeRequest.ArgumentsEntry.value:type_name -> sidehare.v1.Value
+	33, // 22: sidehare.v1.ConsumeRequest.ArgumentsEntry.value:type_name -> sidehare.v1.Value
 	1,  // 23: sidehare.v1.MessagingService.Publish:input_type -> sidehare.v1.PublishRequest
 	4,  // 24: sidehare.v1.MessagingService.PublishBatch:input_type -> sidehare.v1.PublishBatchRequest
 	6,  // 25: sidehare.v1.MessagingService.PublishStream:input_type -> sidehare.v1.PublishStreamRequest
 	8,  // 26: sidehare.v1.MessagingService.Consume:input_type -> sidehare.v1.ConsumeRequest
 	11, // 27: sidehare.v1.MessagingService.Ack:input_type -> sidehare.v1.AckRequest
-	13, // 28: sidehare.v1.MessagingService.Nack:input_type -> sidehare.v1.NackRequest
-	15, // 29: sidehare.v1.MessagingService.StopConsumer:input_type -> sidehare.v1.StopConsumerRequest
-	17, // 30: sidehare.v1.MessagingService.Request:input_type -> sidehare.v1.RequestRequest
-	21, // 31: sidehare.v1.MessagingService.RequestStream:input_type -> sidehare.v1.RequestStreamRequest
-	23, // 32: sidehare.v1.MessagingService.Reply:input_type -> sidehare.v1.ReplyRequest
-	25, // 33: sidehare.v1.MessagingService.ReplyBatch:input_type -> sidehare.v1.ReplyBatchRequest
-	2,  // 34: sidehare.v1.MessagingService.Publish:output_type -> sidehare.v1.PublishResponse
-	5,  // 35: sidehare.v1.MessagingService.PublishBatch:output_type -> sidehare.v1.PublishBatchResponse
-	7,  // 36: sidehare.v1.MessagingService.PublishStream:output_type -> sidehare.v1.PublishStreamResponse
-	9,  // 37: sidehare.v1.MessagingService.Consume:output_type -> sidehare.v1.ConsumeResponse
-	12, // 38: sidehare.v1.MessagingService.Ack:output_type -> sidehare.v1.AckResponse
-	14, // 39: sidehare.v1.MessagingService.Nack:output_type -> sidehare.v1.NackResponse
-	16, // 40: sidehare.v1.MessagingService.StopConsumer:output_type -> sidehare.v1.StopConsumerResponse
-	18, // 41: sidehare.v1.MessagingService.Request:output_type -> sidehare.v1.RequestResponse
-	22, // 42: sidehare.v1.MessagingService.RequestStream:output_type -> sidehare.v1.RequestStreamResponse
-	24, // 43: sidehare.v1.MessagingService.Reply:output_type -> sidehare.v1.ReplyResponse
-	26, // 44: sidehare.v1.MessagingService.ReplyBatch:output_type -> sidehare.v1.ReplyBatchResponse
-	34, // [34:45] is the sub-list for method output_type
-	23, // [23:34] is the sub-list for method input_type
+	13, // 28: sidehare.v1.MessagingService.AckStream:input_type -> sidehare.v1.AckStreamRequest
+	15, // 29: sidehare.v1.MessagingService.Nack:input_type -> sidehare.v1.NackRequest
+	17, // 30: sidehare.v1.MessagingService.StopConsumer:input_type -> sidehare.v1.StopConsumerRequest
+	19, // 31: sidehare.v1.MessagingService.Request:input_type -> sidehare.v1.RequestRequest
+	23, // 32: sidehare.v1.MessagingService.RequestStream:input_type -> sidehare.v1.RequestStreamRequest
+	25, // 33: sidehare.v1.MessagingService.Reply:input_type -> sidehare.v1.ReplyRequest
+	27, // 34: sidehare.v1.MessagingService.ReplyBatch:input_type -> sidehare.v1.ReplyBatchRequest
+	2,  // 35: sidehare.v1.MessagingService.Publish:output_type -> sidehare.v1.PublishResponse
+	5,  // 36: sidehare.v1.MessagingService.PublishBatch:output_type -> sidehare.v1.PublishBatchResponse
+	7,  // 37: sidehare.v1.MessagingService.PublishStream:output_type -> sidehare.v1.PublishStreamResponse
+	9,  // 38: sidehare.v1.MessagingService.Consume:output_type -> sidehare.v1.ConsumeResponse
+	12, // 39: sidehare.v1.MessagingService.Ack:output_type -> sidehare.v1.AckResponse
+	14, // 40: sidehare.v1.MessagingService.AckStream:output_type -> sidehare.v1.AckStreamResponse
+	16, // 41: sidehare.v1.MessagingService.Nack:output_type -> sidehare.v1.NackResponse
+	18, // 42: sidehare.v1.MessagingService.StopConsumer:output_type -> sidehare.v1.StopConsumerResponse
+	20, // 43: sidehare.v1.MessagingService.Request:output_type -> sidehare.v1.RequestResponse
+	24, // 44: sidehare.v1.MessagingService.RequestStream:output_type -> sidehare.v1.RequestStreamResponse
+	26, // 45: sidehare.v1.MessagingService.Reply:output_type -> sidehare.v1.ReplyResponse
+	28, // 46: sidehare.v1.MessagingService.ReplyBatch:output_type -> sidehare.v1.ReplyBatchResponse
+	35, // [35:47] is the sub-list for method output_type
+	23, // [23:35] is the sub-list for method input_type
 	23, // [23:23] is the sub-list for extension type_name
 	23, // [23:23] is the sub-list for extension extendee
 	0,  // [0:23] is the sub-list for field type_name
@@ -1918,7 +2036,7 @@ func file_sidehare_v1_messaging_proto_init() {
 		(*PublishRequest_Exchange)(nil),
 		(*PublishRequest_Queue)(nil),
 	}
-	file_sidehare_v1_messaging_proto_msgTypes[22].OneofWrappers = []any{
+	file_sidehare_v1_messaging_proto_msgTypes[24].OneofWrappers = []any{
 		(*ReplyRequest_Message)(nil),
 		(*ReplyRequest_Error)(nil),
 	}
@@ -1928,7 +2046,7 @@ func file_sidehare_v1_messaging_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sidehare_v1_messaging_proto_rawDesc), len(file_sidehare_v1_messaging_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   27,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

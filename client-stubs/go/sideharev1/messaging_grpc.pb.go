@@ -23,6 +23,7 @@ const (
 	MessagingService_PublishStream_FullMethodName = "/sidehare.v1.MessagingService/PublishStream"
 	MessagingService_Consume_FullMethodName       = "/sidehare.v1.MessagingService/Consume"
 	MessagingService_Ack_FullMethodName           = "/sidehare.v1.MessagingService/Ack"
+	MessagingService_AckStream_FullMethodName     = "/sidehare.v1.MessagingService/AckStream"
 	MessagingService_Nack_FullMethodName          = "/sidehare.v1.MessagingService/Nack"
 	MessagingService_StopConsumer_FullMethodName  = "/sidehare.v1.MessagingService/StopConsumer"
 	MessagingService_Request_FullMethodName       = "/sidehare.v1.MessagingService/Request"
@@ -66,9 +67,18 @@ type MessagingServiceClient interface {
 	//	NOT_FOUND    No such queue, transport or bus; only before the first response.
 	//	UNAVAILABLE  The daemon is shutting down; open a new stream.
 	Consume(ctx context.Context, in *ConsumeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ConsumeResponse], error)
-	// Settles deliveries as done. Ack, Nack, Reply and StopConsumer also serve
-	// PatternService.Listen.
+	// Settles deliveries as done. The calls that settle, and StopConsumer, also
+	// serve PatternService.Listen.
 	Ack(ctx context.Context, in *AckRequest, opts ...grpc.CallOption) (*AckResponse, error)
+	// Ack without the cost of a call each time, for any number of consumers.
+	// Only a request with stale ids gets a response; keep reading them.
+	//
+	// Requests are applied in order, but another call may overtake them. So
+	// before cancelling a Consume stream, end the requests and wait for OK.
+	//
+	//	OK           Every request has been applied.
+	//	UNAVAILABLE  The daemon is gone, with its consumers; open a new stream.
+	AckStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AckStreamRequest, AckStreamResponse], error)
 	// Settles deliveries as not done.
 	Nack(ctx context.Context, in *NackRequest, opts ...grpc.CallOption) (*NackResponse, error)
 	// Stops new deliveries, and ends the stream once the rest are settled.
@@ -156,6 +166,19 @@ func (c *messagingServiceClient) Ack(ctx context.Context, in *AckRequest, opts .
 	return out, nil
 }
 
+func (c *messagingServiceClient) AckStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[AckStreamRequest, AckStreamResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &MessagingService_ServiceDesc.Streams[2], MessagingService_AckStream_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[AckStreamRequest, AckStreamResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MessagingService_AckStreamClient = grpc.BidiStreamingClient[AckStreamRequest, AckStreamResponse]
+
 func (c *messagingServiceClient) Nack(ctx context.Context, in *NackRequest, opts ...grpc.CallOption) (*NackResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(NackResponse)
@@ -188,7 +211,7 @@ func (c *messagingServiceClient) Request(ctx context.Context, in *RequestRequest
 
 func (c *messagingServiceClient) RequestStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RequestStreamRequest, RequestStreamResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &MessagingService_ServiceDesc.Streams[2], MessagingService_RequestStream_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &MessagingService_ServiceDesc.Streams[3], MessagingService_RequestStream_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -254,9 +277,18 @@ type MessagingServiceServer interface {
 	//	NOT_FOUND    No such queue, transport or bus; only before the first response.
 	//	UNAVAILABLE  The daemon is shutting down; open a new stream.
 	Consume(*ConsumeRequest, grpc.ServerStreamingServer[ConsumeResponse]) error
-	// Settles deliveries as done. Ack, Nack, Reply and StopConsumer also serve
-	// PatternService.Listen.
+	// Settles deliveries as done. The calls that settle, and StopConsumer, also
+	// serve PatternService.Listen.
 	Ack(context.Context, *AckRequest) (*AckResponse, error)
+	// Ack without the cost of a call each time, for any number of consumers.
+	// Only a request with stale ids gets a response; keep reading them.
+	//
+	// Requests are applied in order, but another call may overtake them. So
+	// before cancelling a Consume stream, end the requests and wait for OK.
+	//
+	//	OK           Every request has been applied.
+	//	UNAVAILABLE  The daemon is gone, with its consumers; open a new stream.
+	AckStream(grpc.BidiStreamingServer[AckStreamRequest, AckStreamResponse]) error
 	// Settles deliveries as not done.
 	Nack(context.Context, *NackRequest) (*NackResponse, error)
 	// Stops new deliveries, and ends the stream once the rest are settled.
@@ -296,6 +328,9 @@ func (UnimplementedMessagingServiceServer) Consume(*ConsumeRequest, grpc.ServerS
 }
 func (UnimplementedMessagingServiceServer) Ack(context.Context, *AckRequest) (*AckResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Ack not implemented")
+}
+func (UnimplementedMessagingServiceServer) AckStream(grpc.BidiStreamingServer[AckStreamRequest, AckStreamResponse]) error {
+	return status.Error(codes.Unimplemented, "method AckStream not implemented")
 }
 func (UnimplementedMessagingServiceServer) Nack(context.Context, *NackRequest) (*NackResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Nack not implemented")
@@ -407,6 +442,13 @@ func _MessagingService_Ack_Handler(srv interface{}, ctx context.Context, dec fun
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _MessagingService_AckStream_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(MessagingServiceServer).AckStream(&grpc.GenericServerStream[AckStreamRequest, AckStreamResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MessagingService_AckStreamServer = grpc.BidiStreamingServer[AckStreamRequest, AckStreamResponse]
 
 func _MessagingService_Nack_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(NackRequest)
@@ -556,6 +598,12 @@ var MessagingService_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "Consume",
 			Handler:       _MessagingService_Consume_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "AckStream",
+			Handler:       _MessagingService_AckStream_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
 		},
 		{
 			StreamName:    "RequestStream",

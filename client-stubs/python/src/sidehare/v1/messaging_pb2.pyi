@@ -29,6 +29,22 @@ class AckResponse(_message.Message):
     stale_ids: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, stale_ids: _Optional[_Iterable[int]] = ...) -> None: ...
 
+class AckStreamRequest(_message.Message):
+    __slots__ = ["consumer_id", "delivery_ids"]
+    CONSUMER_ID_FIELD_NUMBER: _ClassVar[int]
+    DELIVERY_IDS_FIELD_NUMBER: _ClassVar[int]
+    consumer_id: str
+    delivery_ids: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, consumer_id: _Optional[str] = ..., delivery_ids: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class AckStreamResponse(_message.Message):
+    __slots__ = ["consumer_id", "stale_ids"]
+    CONSUMER_ID_FIELD_NUMBER: _ClassVar[int]
+    STALE_IDS_FIELD_NUMBER: _ClassVar[int]
+    consumer_id: str
+    stale_ids: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, consumer_id: _Optional[str] = ..., stale_ids: _Optional[_Iterable[int]] = ...) -> None: ...
+
 class Answer(_message.Message):
     __slots__ = ["code", "id", "reason", "reply"]
     CODE_FIELD_NUMBER: _ClassVar[int]

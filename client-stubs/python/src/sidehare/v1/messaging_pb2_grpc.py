@@ -40,6 +40,11 @@ class MessagingServiceStub(object):
                 request_serializer=sidehare_dot_v1_dot_messaging__pb2.AckRequest.SerializeToString,
                 response_deserializer=sidehare_dot_v1_dot_messaging__pb2.AckResponse.FromString,
                 )
+        self.AckStream = channel.stream_stream(
+                '/sidehare.v1.MessagingService/AckStream',
+                request_serializer=sidehare_dot_v1_dot_messaging__pb2.AckStreamRequest.SerializeToString,
+                response_deserializer=sidehare_dot_v1_dot_messaging__pb2.AckStreamResponse.FromString,
+                )
         self.Nack = channel.unary_unary(
                 '/sidehare.v1.MessagingService/Nack',
                 request_serializer=sidehare_dot_v1_dot_messaging__pb2.NackRequest.SerializeToString,
@@ -126,8 +131,22 @@ class MessagingServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Ack(self, request, context):
-        """Settles deliveries as done. Ack, Nack, Reply and StopConsumer also serve
-        PatternService.Listen.
+        """Settles deliveries as done. The calls that settle, and StopConsumer, also
+        serve PatternService.Listen.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AckStream(self, request_iterator, context):
+        """Ack without the cost of a call each time, for any number of consumers.
+        Only a request with stale ids gets a response; keep reading them.
+
+        Requests are applied in order, but another call may overtake them. So
+        before cancelling a Consume stream, end the requests and wait for OK.
+
+        OK           Every request has been applied.
+        UNAVAILABLE  The daemon is gone, with its consumers; open a new stream.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -205,6 +224,11 @@ def add_MessagingServiceServicer_to_server(servicer, server):
                     servicer.Ack,
                     request_deserializer=sidehare_dot_v1_dot_messaging__pb2.AckRequest.FromString,
                     response_serializer=sidehare_dot_v1_dot_messaging__pb2.AckResponse.SerializeToString,
+            ),
+            'AckStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.AckStream,
+                    request_deserializer=sidehare_dot_v1_dot_messaging__pb2.AckStreamRequest.FromString,
+                    response_serializer=sidehare_dot_v1_dot_messaging__pb2.AckStreamResponse.SerializeToString,
             ),
             'Nack': grpc.unary_unary_rpc_method_handler(
                     servicer.Nack,
@@ -329,6 +353,23 @@ class MessagingService(object):
         return grpc.experimental.unary_unary(request, target, '/sidehare.v1.MessagingService/Ack',
             sidehare_dot_v1_dot_messaging__pb2.AckRequest.SerializeToString,
             sidehare_dot_v1_dot_messaging__pb2.AckResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def AckStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(request_iterator, target, '/sidehare.v1.MessagingService/AckStream',
+            sidehare_dot_v1_dot_messaging__pb2.AckStreamRequest.SerializeToString,
+            sidehare_dot_v1_dot_messaging__pb2.AckStreamResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

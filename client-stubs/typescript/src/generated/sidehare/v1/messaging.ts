@@ -204,6 +204,17 @@ export interface AckResponse {
   staleIds: bigint[];
 }
 
+export interface AckStreamRequest {
+  consumerId: string;
+  deliveryIds: bigint[];
+}
+
+export interface AckStreamResponse {
+  consumerId: string;
+  /** As in AckResponse. */
+  staleIds: bigint[];
+}
+
 export interface NackRequest {
   consumerId: string;
   deliveryIds: bigint[];
@@ -1457,6 +1468,174 @@ export const AckResponse: MessageFns<AckResponse> = {
   },
 };
 
+function createBaseAckStreamRequest(): AckStreamRequest {
+  return { consumerId: "", deliveryIds: [] };
+}
+
+export const AckStreamRequest: MessageFns<AckStreamRequest> = {
+  encode(message: AckStreamRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.consumerId !== "") {
+      writer.uint32(10).string(message.consumerId);
+    }
+    if (message.deliveryIds.length !== 0) {
+      writer.uint32(18).fork();
+      for (const v of message.deliveryIds) {
+        if (BigInt.asUintN(64, v) !== v) {
+          throw new globalThis.Error("a value provided in array field deliveryIds of type uint64 is too large");
+        }
+        writer.uint64(v);
+      }
+      writer.join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): AckStreamRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAckStreamRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.consumerId = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag === 16) {
+              message.deliveryIds.push(reader.uint64() as bigint);
+
+              continue;
+            }
+
+            if (tag === 18) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.deliveryIds.push(reader.uint64() as bigint);
+              }
+
+              continue;
+            }
+
+            break;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<AckStreamRequest>): AckStreamRequest {
+    return AckStreamRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<AckStreamRequest>): AckStreamRequest {
+    const message = createBaseAckStreamRequest();
+    message.consumerId = object.consumerId ?? "";
+    message.deliveryIds = object.deliveryIds?.map((e) => BigInt(e)) || [];
+    return message;
+  },
+};
+
+function createBaseAckStreamResponse(): AckStreamResponse {
+  return { consumerId: "", staleIds: [] };
+}
+
+export const AckStreamResponse: MessageFns<AckStreamResponse> = {
+  encode(message: AckStreamResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.consumerId !== "") {
+      writer.uint32(10).string(message.consumerId);
+    }
+    if (message.staleIds.length !== 0) {
+      writer.uint32(18).fork();
+      for (const v of message.staleIds) {
+        if (BigInt.asUintN(64, v) !== v) {
+          throw new globalThis.Error("a value provided in array field staleIds of type uint64 is too large");
+        }
+        writer.uint64(v);
+      }
+      writer.join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): AckStreamResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAckStreamResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.consumerId = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag === 16) {
+              message.staleIds.push(reader.uint64() as bigint);
+
+              continue;
+            }
+
+            if (tag === 18) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.staleIds.push(reader.uint64() as bigint);
+              }
+
+              continue;
+            }
+
+            break;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<AckStreamResponse>): AckStreamResponse {
+    return AckStreamResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<AckStreamResponse>): AckStreamResponse {
+    const message = createBaseAckStreamResponse();
+    message.consumerId = object.consumerId ?? "";
+    message.staleIds = object.staleIds?.map((e) => BigInt(e)) || [];
+    return message;
+  },
+};
+
 function createBaseNackRequest(): NackRequest {
   return { consumerId: "", deliveryIds: [], action: 0, reason: "", delay: undefined };
 }
@@ -2500,8 +2679,8 @@ export const MessagingServiceDefinition = {
       options: {},
     },
     /**
-     * Settles deliveries as done. Ack, Nack, Reply and StopConsumer also serve
-     * PatternService.Listen.
+     * Settles deliveries as done. The calls that settle, and StopConsumer, also
+     * serve PatternService.Listen.
      */
     ack: {
       name: "Ack",
@@ -2509,6 +2688,24 @@ export const MessagingServiceDefinition = {
       requestStream: false,
       responseType: AckResponse as typeof AckResponse,
       responseStream: false,
+      options: {},
+    },
+    /**
+     * Ack without the cost of a call each time, for any number of consumers.
+     * Only a request with stale ids gets a response; keep reading them.
+     *
+     * Requests are applied in order, but another call may overtake them. So
+     * before cancelling a Consume stream, end the requests and wait for OK.
+     *
+     *   OK           Every request has been applied.
+     *   UNAVAILABLE  The daemon is gone, with its consumers; open a new stream.
+     */
+    ackStream: {
+      name: "AckStream",
+      requestType: AckStreamRequest as typeof AckStreamRequest,
+      requestStream: true,
+      responseType: AckStreamResponse as typeof AckStreamResponse,
+      responseStream: true,
       options: {},
     },
     /** Settles deliveries as not done. */
@@ -2648,8 +2845,8 @@ export const MessagingServiceService = {
     responseDeserialize: (value: Buffer): ConsumeResponse => ConsumeResponse.decode(value),
   },
   /**
-   * Settles deliveries as done. Ack, Nack, Reply and StopConsumer also serve
-   * PatternService.Listen.
+   * Settles deliveries as done. The calls that settle, and StopConsumer, also
+   * serve PatternService.Listen.
    */
   ack: {
     path: "/sidehare.v1.MessagingService/Ack" as const,
@@ -2659,6 +2856,25 @@ export const MessagingServiceService = {
     requestDeserialize: (value: Buffer): AckRequest => AckRequest.decode(value),
     responseSerialize: (value: AckResponse): Buffer => Buffer.from(AckResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): AckResponse => AckResponse.decode(value),
+  },
+  /**
+   * Ack without the cost of a call each time, for any number of consumers.
+   * Only a request with stale ids gets a response; keep reading them.
+   *
+   * Requests are applied in order, but another call may overtake them. So
+   * before cancelling a Consume stream, end the requests and wait for OK.
+   *
+   *   OK           Every request has been applied.
+   *   UNAVAILABLE  The daemon is gone, with its consumers; open a new stream.
+   */
+  ackStream: {
+    path: "/sidehare.v1.MessagingService/AckStream" as const,
+    requestStream: true as const,
+    responseStream: true as const,
+    requestSerialize: (value: AckStreamRequest): Buffer => Buffer.from(AckStreamRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): AckStreamRequest => AckStreamRequest.decode(value),
+    responseSerialize: (value: AckStreamResponse): Buffer => Buffer.from(AckStreamResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): AckStreamResponse => AckStreamResponse.decode(value),
   },
   /** Settles deliveries as not done. */
   nack: {
@@ -2768,10 +2984,21 @@ export interface MessagingServiceServer extends UntypedServiceImplementation {
    */
   consume: handleServerStreamingCall<ConsumeRequest, ConsumeResponse>;
   /**
-   * Settles deliveries as done. Ack, Nack, Reply and StopConsumer also serve
-   * PatternService.Listen.
+   * Settles deliveries as done. The calls that settle, and StopConsumer, also
+   * serve PatternService.Listen.
    */
   ack: handleUnaryCall<AckRequest, AckResponse>;
+  /**
+   * Ack without the cost of a call each time, for any number of consumers.
+   * Only a request with stale ids gets a response; keep reading them.
+   *
+   * Requests are applied in order, but another call may overtake them. So
+   * before cancelling a Consume stream, end the requests and wait for OK.
+   *
+   *   OK           Every request has been applied.
+   *   UNAVAILABLE  The daemon is gone, with its consumers; open a new stream.
+   */
+  ackStream: handleBidiStreamingCall<AckStreamRequest, AckStreamResponse>;
   /** Settles deliveries as not done. */
   nack: handleUnaryCall<NackRequest, NackResponse>;
   /** Stops new deliveries, and ends the stream once the rest are settled. */
@@ -2868,8 +3095,8 @@ export interface MessagingServiceClient extends Client {
     options?: Partial<CallOptions>,
   ): ClientReadableStream<ConsumeResponse>;
   /**
-   * Settles deliveries as done. Ack, Nack, Reply and StopConsumer also serve
-   * PatternService.Listen.
+   * Settles deliveries as done. The calls that settle, and StopConsumer, also
+   * serve PatternService.Listen.
    */
   ack(request: AckRequest, callback: (error: ServiceError | null, response: AckResponse) => void): ClientUnaryCall;
   ack(
@@ -2883,6 +3110,22 @@ export interface MessagingServiceClient extends Client {
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: AckResponse) => void,
   ): ClientUnaryCall;
+  /**
+   * Ack without the cost of a call each time, for any number of consumers.
+   * Only a request with stale ids gets a response; keep reading them.
+   *
+   * Requests are applied in order, but another call may overtake them. So
+   * before cancelling a Consume stream, end the requests and wait for OK.
+   *
+   *   OK           Every request has been applied.
+   *   UNAVAILABLE  The daemon is gone, with its consumers; open a new stream.
+   */
+  ackStream(): ClientDuplexStream<AckStreamRequest, AckStreamResponse>;
+  ackStream(options: Partial<CallOptions>): ClientDuplexStream<AckStreamRequest, AckStreamResponse>;
+  ackStream(
+    metadata: Metadata,
+    options?: Partial<CallOptions>,
+  ): ClientDuplexStream<AckStreamRequest, AckStreamResponse>;
   /** Settles deliveries as not done. */
   nack(request: NackRequest, callback: (error: ServiceError | null, response: NackResponse) => void): ClientUnaryCall;
   nack(
