@@ -177,7 +177,9 @@ void Consumer::Flush() {
     Ship(count);
   } else if (open && new_queue) {
     told_queue_ = dispatcher_->queue();
-    sink_.Send({.consumer_id = id_, .queue = *told_queue_});
+    sink_.Send({.consumer_id = id_,
+                .queue = *told_queue_,
+                .publishers_wait = dispatcher_->endpoint().is_sync()});
   } else if (open && has_news) {
     const auto end =
         revoked_.begin() +

@@ -25,6 +25,7 @@ class DeliverySink {
     std::vector<Work*> deliveries;
     std::vector<uint64_t> revoked_ids;
     std::string queue;
+    bool publishers_wait = false;
   };
 
   virtual ~DeliverySink() = default;

@@ -25,6 +25,7 @@ using RequestCall =
 void FillDeliveries(DeliverySink::Shipment& shipment,
                     v1::ConsumeResponse& response) {
   if (!shipment.queue.empty()) response.set_queue(std::move(shipment.queue));
+  response.set_publishers_wait(shipment.publishers_wait);
   response.mutable_deliveries()->Reserve(
       static_cast<int>(shipment.deliveries.size()));
   for (Work* work : shipment.deliveries) {

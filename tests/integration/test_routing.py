@@ -125,6 +125,13 @@ def test_a_sync_nack_aborts_the_publish_with_its_reason(sync_daemon, action):
         call.result()
 
 
+def test_only_a_sync_consumer_is_told_that_publishers_wait(sync_daemon):
+    declare = pb.Topology(queues=[pb.Queue(name="plain")])
+
+    assert sync_daemon.consume("cache.drop").responses[0].publishers_wait
+    assert not sync_daemon.consume("plain", declare=declare).responses[0].publishers_wait
+
+
 def test_sync_needs_a_consumer_of_that_type_to_the_end(sync_daemon):
     consumer = sync_daemon.consume("cache.drop", prefetch=1)
     with fails_with("FAILED_PRECONDITION", "cache.other"):

@@ -669,9 +669,13 @@ type ConsumeResponse struct {
 	// They come again, so do not start them.
 	RevokedIds []uint64 `protobuf:"varint,3,rep,packed,name=revoked_ids,json=revokedIds,proto3" json:"revoked_ids,omitempty"`
 	// The queue's name: in the first response, and whenever a generated one changes.
-	Queue         string `protobuf:"bytes,4,opt,name=queue,proto3" json:"queue,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Queue string `protobuf:"bytes,4,opt,name=queue,proto3" json:"queue,omitempty"`
+	// Sent with `queue`, for the `sync` transport: a message's publish is not
+	// answered until its delivery is settled. A handler that waits for a publish
+	// of its own must use Publish, since a PublishStream answers in order.
+	PublishersWait bool `protobuf:"varint,5,opt,name=publishers_wait,json=publishersWait,proto3" json:"publishers_wait,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ConsumeResponse) Reset() {
@@ -730,6 +734,13 @@ func (x *ConsumeResponse) GetQueue() string {
 		return x.Queue
 	}
 	return ""
+}
+
+func (x *ConsumeResponse) GetPublishersWait() bool {
+	if x != nil {
+		return x.PublishersWait
+	}
+	return false
 }
 
 type Delivery struct {
@@ -1819,7 +1830,7 @@ const file_sidehare_v1_messaging_proto_rawDesc = "" +
 	"ackTimeout\x1aP\n" +
 	"\x0eArgumentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12(\n" +
-	"\x05value\x18\x02 \x01(\v2\x12.sidehare.v1.ValueR\x05value:\x028\x01\"\xa0\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.sidehare.v1.ValueR\x05value:\x028\x01\"\xc9\x01\n" +
 	"\x0fConsumeResponse\x12\x1f\n" +
 	"\vconsumer_id\x18\x01 \x01(\tR\n" +
 	"consumerId\x125\n" +
@@ -1828,7 +1839,8 @@ const file_sidehare_v1_messaging_proto_rawDesc = "" +
 	"deliveries\x12\x1f\n" +
 	"\vrevoked_ids\x18\x03 \x03(\x04R\n" +
 	"revokedIds\x12\x14\n" +
-	"\x05queue\x18\x04 \x01(\tR\x05queue\"\xd4\x01\n" +
+	"\x05queue\x18\x04 \x01(\tR\x05queue\x12'\n" +
+	"\x0fpublishers_wait\x18\x05 \x01(\bR\x0epublishersWait\"\xd4\x01\n" +
 	"\bDelivery\x12\x1f\n" +
 	"\vdelivery_id\x18\x01 \x01(\x04R\n" +
 	"deliveryId\x12.\n" +

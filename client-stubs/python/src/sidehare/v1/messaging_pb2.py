@@ -16,7 +16,7 @@ from sidehare.v1 import message_pb2 as sidehare_dot_v1_dot_message__pb2
 from sidehare.v1 import topology_pb2 as sidehare_dot_v1_dot_topology__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsidehare/v1/messaging.proto\x12\x0bsidehare.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x19sidehare/v1/message.proto\x1a\x1asidehare/v1/topology.proto\"\x93\x02\n\x0ePublishRequest\x12%\n\x07message\x18\x01 \x01(\x0b\x32\x14.sidehare.v1.Message\x12\x11\n\ttransport\x18\x02 \x01(\t\x12\x12\n\x08\x65xchange\x18\x03 \x01(\tH\x00\x12\x0f\n\x05queue\x18\x04 \x01(\tH\x00\x12\x18\n\x0brouting_key\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x1d\n\x10\x61llow_unroutable\x18\x06 \x01(\x08H\x02\x88\x01\x01\x12(\n\x05\x64\x65lay\x18\x07 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0b\n\x03\x62us\x18\x08 \x01(\tB\r\n\x0b\x64\x65stinationB\x0e\n\x0c_routing_keyB\x13\n\x11_allow_unroutable\"%\n\x0fPublishResponse\x12\x12\n\nmessage_id\x18\x01 \x01(\t\"=\n\x0ePublishFailure\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0c\n\x04\x63ode\x18\x02 \x01(\x05\x12\x0e\n\x06reason\x18\x03 \x01(\t\"D\n\x13PublishBatchRequest\x12-\n\x08messages\x18\x01 \x03(\x0b\x32\x1b.sidehare.v1.PublishRequest\"E\n\x14PublishBatchResponse\x12-\n\x08\x66\x61ilures\x18\x01 \x03(\x0b\x32\x1b.sidehare.v1.PublishFailure\"E\n\x14PublishStreamRequest\x12-\n\x08messages\x18\x01 \x03(\x0b\x32\x1b.sidehare.v1.PublishRequest\"F\n\x15PublishStreamResponse\x12-\n\x08\x66\x61ilures\x18\x01 \x03(\x0b\x32\x1b.sidehare.v1.PublishFailure\"\x9a\x03\n\x0e\x43onsumeRequest\x12\r\n\x05queue\x18\x01 \x01(\t\x12\x11\n\ttransport\x18\x02 \x01(\t\x12&\n\x07\x64\x65\x63lare\x18\x03 \x01(\x0b\x32\x15.sidehare.v1.Topology\x12\x10\n\x08prefetch\x18\x04 \x01(\r\x12\x10\n\x08\x61uto_ack\x18\x05 \x01(\x08\x12\x11\n\texclusive\x18\x06 \x01(\x08\x12\x14\n\x0c\x63onsumer_tag\x18\x07 \x01(\t\x12=\n\targuments\x18\x08 \x03(\x0b\x32*.sidehare.v1.ConsumeRequest.ArgumentsEntry\x12\x0b\n\x03\x62us\x18\t \x01(\t\x12\x1a\n\x12max_response_bytes\x18\n \x01(\r\x12\x13\n\x0b\x63oncurrency\x18\x0b \x01(\r\x12.\n\x0b\x61\x63k_timeout\x18\x0c \x01(\x0b\x32\x19.google.protobuf.Duration\x1a\x44\n\x0e\x41rgumentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.sidehare.v1.Value:\x02\x38\x01\"u\n\x0f\x43onsumeResponse\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12)\n\ndeliveries\x18\x02 \x03(\x0b\x32\x15.sidehare.v1.Delivery\x12\x13\n\x0brevoked_ids\x18\x03 \x03(\x04\x12\r\n\x05queue\x18\x04 \x01(\t\"\x93\x01\n\x08\x44\x65livery\x12\x13\n\x0b\x64\x65livery_id\x18\x01 \x01(\x04\x12%\n\x07message\x18\x02 \x01(\x0b\x32\x14.sidehare.v1.Message\x12\x10\n\x08\x65xchange\x18\x03 \x01(\t\x12\x13\n\x0brouting_key\x18\x04 \x01(\t\x12\x13\n\x0bredelivered\x18\x05 \x01(\x08\x12\x0f\n\x07\x61ttempt\x18\x06 \x01(\r\"7\n\nAckRequest\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12\x14\n\x0c\x64\x65livery_ids\x18\x02 \x03(\x04\" \n\x0b\x41\x63kResponse\x12\x11\n\tstale_ids\x18\x01 \x03(\x04\"=\n\x10\x41\x63kStreamRequest\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12\x14\n\x0c\x64\x65livery_ids\x18\x02 \x03(\x04\";\n\x11\x41\x63kStreamResponse\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12\x11\n\tstale_ids\x18\x02 \x03(\x04\"\x9b\x01\n\x0bNackRequest\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12\x14\n\x0c\x64\x65livery_ids\x18\x02 \x03(\x04\x12\'\n\x06\x61\x63tion\x18\x03 \x01(\x0e\x32\x17.sidehare.v1.NackAction\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12(\n\x05\x64\x65lay\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\"!\n\x0cNackResponse\x12\x11\n\tstale_ids\x18\x01 \x03(\x04\"*\n\x13StopConsumerRequest\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\"\x16\n\x14StopConsumerResponse\">\n\x0eRequestRequest\x12,\n\x07publish\x18\x01 \x01(\x0b\x32\x1b.sidehare.v1.PublishRequest\"6\n\x0fRequestResponse\x12#\n\x05reply\x18\x01 \x01(\x0b\x32\x14.sidehare.v1.Message\"D\n\x08Question\x12\n\n\x02id\x18\x01 \x01(\x04\x12,\n\x07publish\x18\x02 \x01(\x0b\x32\x1b.sidehare.v1.PublishRequest\"W\n\x06\x41nswer\x12\n\n\x02id\x18\x01 \x01(\x04\x12#\n\x05reply\x18\x02 \x01(\x0b\x32\x14.sidehare.v1.Message\x12\x0c\n\x04\x63ode\x18\x03 \x01(\x05\x12\x0e\n\x06reason\x18\x04 \x01(\t\"@\n\x14RequestStreamRequest\x12(\n\tquestions\x18\x01 \x03(\x0b\x32\x15.sidehare.v1.Question\"=\n\x15RequestStreamResponse\x12$\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x13.sidehare.v1.Answer\"|\n\x0cReplyRequest\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65livery_id\x18\x02 \x01(\x04\x12\'\n\x07message\x18\x03 \x01(\x0b\x32\x14.sidehare.v1.MessageH\x00\x12\x0f\n\x05\x65rror\x18\x04 \x01(\tH\x00\x42\x08\n\x06result\"\x1e\n\rReplyResponse\x12\r\n\x05stale\x18\x01 \x01(\x08\"?\n\x11ReplyBatchRequest\x12*\n\x07replies\x18\x01 \x03(\x0b\x32\x19.sidehare.v1.ReplyRequest\"R\n\x12ReplyBatchResponse\x12-\n\x08\x66\x61ilures\x18\x01 \x03(\x0b\x32\x1b.sidehare.v1.PublishFailure\x12\r\n\x05stale\x18\x02 \x03(\r*\x88\x01\n\nNackAction\x12\x1b\n\x17NACK_ACTION_UNSPECIFIED\x10\x00\x12\x15\n\x11NACK_ACTION_RETRY\x10\x01\x12\x17\n\x13NACK_ACTION_REQUEUE\x10\x02\x12\x14\n\x10NACK_ACTION_PARK\x10\x03\x12\x17\n\x13NACK_ACTION_DISCARD\x10\x04\x32\x9e\x07\n\x10MessagingService\x12\x44\n\x07Publish\x12\x1b.sidehare.v1.PublishRequest\x1a\x1c.sidehare.v1.PublishResponse\x12S\n\x0cPublishBatch\x12 .sidehare.v1.PublishBatchRequest\x1a!.sidehare.v1.PublishBatchResponse\x12Z\n\rPublishStream\x12!.sidehare.v1.PublishStreamRequest\x1a\".sidehare.v1.PublishStreamResponse(\x01\x30\x01\x12\x46\n\x07\x43onsume\x12\x1b.sidehare.v1.ConsumeRequest\x1a\x1c.sidehare.v1.ConsumeResponse0\x01\x12\x38\n\x03\x41\x63k\x12\x17.sidehare.v1.AckRequest\x1a\x18.sidehare.v1.AckResponse\x12N\n\tAckStream\x12\x1d.sidehare.v1.AckStreamRequest\x1a\x1e.sidehare.v1.AckStreamResponse(\x01\x30\x01\x12;\n\x04Nack\x12\x18.sidehare.v1.NackRequest\x1a\x19.sidehare.v1.NackResponse\x12S\n\x0cStopConsumer\x12 .sidehare.v1.StopConsumerRequest\x1a!.sidehare.v1.StopConsumerResponse\x12\x44\n\x07Request\x12\x1b.sidehare.v1.RequestRequest\x1a\x1c.sidehare.v1.RequestResponse\x12Z\n\rRequestStream\x12!.sidehare.v1.RequestStreamRequest\x1a\".sidehare.v1.RequestStreamResponse(\x01\x30\x01\x12>\n\x05Reply\x12\x19.sidehare.v1.ReplyRequest\x1a\x1a.sidehare.v1.ReplyResponse\x12M\n\nReplyBatch\x12\x1e.sidehare.v1.ReplyBatchRequest\x1a\x1f.sidehare.v1.ReplyBatchResponseB\x8c\x01\n\x0eio.sidehare.v1B\x0eMessagingProtoP\x01Z7github.com/sidehare/sidehare/client-stubs/go/sideharev1\xa2\x02\x03SDH\xaa\x02\x0bSidehare.V1\xca\x02\x0bSidehare\\V1\xea\x02\x0cSidehare::V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsidehare/v1/messaging.proto\x12\x0bsidehare.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x19sidehare/v1/message.proto\x1a\x1asidehare/v1/topology.proto\"\x93\x02\n\x0ePublishRequest\x12%\n\x07message\x18\x01 \x01(\x0b\x32\x14.sidehare.v1.Message\x12\x11\n\ttransport\x18\x02 \x01(\t\x12\x12\n\x08\x65xchange\x18\x03 \x01(\tH\x00\x12\x0f\n\x05queue\x18\x04 \x01(\tH\x00\x12\x18\n\x0brouting_key\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x1d\n\x10\x61llow_unroutable\x18\x06 \x01(\x08H\x02\x88\x01\x01\x12(\n\x05\x64\x65lay\x18\x07 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0b\n\x03\x62us\x18\x08 \x01(\tB\r\n\x0b\x64\x65stinationB\x0e\n\x0c_routing_keyB\x13\n\x11_allow_unroutable\"%\n\x0fPublishResponse\x12\x12\n\nmessage_id\x18\x01 \x01(\t\"=\n\x0ePublishFailure\x12\r\n\x05index\x18\x01 \x01(\r\x12\x0c\n\x04\x63ode\x18\x02 \x01(\x05\x12\x0e\n\x06reason\x18\x03 \x01(\t\"D\n\x13PublishBatchRequest\x12-\n\x08messages\x18\x01 \x03(\x0b\x32\x1b.sidehare.v1.PublishRequest\"E\n\x14PublishBatchResponse\x12-\n\x08\x66\x61ilures\x18\x01 \x03(\x0b\x32\x1b.sidehare.v1.PublishFailure\"E\n\x14PublishStreamRequest\x12-\n\x08messages\x18\x01 \x03(\x0b\x32\x1b.sidehare.v1.PublishRequest\"F\n\x15PublishStreamResponse\x12-\n\x08\x66\x61ilures\x18\x01 \x03(\x0b\x32\x1b.sidehare.v1.PublishFailure\"\x9a\x03\n\x0e\x43onsumeRequest\x12\r\n\x05queue\x18\x01 \x01(\t\x12\x11\n\ttransport\x18\x02 \x01(\t\x12&\n\x07\x64\x65\x63lare\x18\x03 \x01(\x0b\x32\x15.sidehare.v1.Topology\x12\x10\n\x08prefetch\x18\x04 \x01(\r\x12\x10\n\x08\x61uto_ack\x18\x05 \x01(\x08\x12\x11\n\texclusive\x18\x06 \x01(\x08\x12\x14\n\x0c\x63onsumer_tag\x18\x07 \x01(\t\x12=\n\targuments\x18\x08 \x03(\x0b\x32*.sidehare.v1.ConsumeRequest.ArgumentsEntry\x12\x0b\n\x03\x62us\x18\t \x01(\t\x12\x1a\n\x12max_response_bytes\x18\n \x01(\r\x12\x13\n\x0b\x63oncurrency\x18\x0b \x01(\r\x12.\n\x0b\x61\x63k_timeout\x18\x0c \x01(\x0b\x32\x19.google.protobuf.Duration\x1a\x44\n\x0e\x41rgumentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.sidehare.v1.Value:\x02\x38\x01\"\x8e\x01\n\x0f\x43onsumeResponse\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12)\n\ndeliveries\x18\x02 \x03(\x0b\x32\x15.sidehare.v1.Delivery\x12\x13\n\x0brevoked_ids\x18\x03 \x03(\x04\x12\r\n\x05queue\x18\x04 \x01(\t\x12\x17\n\x0fpublishers_wait\x18\x05 \x01(\x08\"\x93\x01\n\x08\x44\x65livery\x12\x13\n\x0b\x64\x65livery_id\x18\x01 \x01(\x04\x12%\n\x07message\x18\x02 \x01(\x0b\x32\x14.sidehare.v1.Message\x12\x10\n\x08\x65xchange\x18\x03 \x01(\t\x12\x13\n\x0brouting_key\x18\x04 \x01(\t\x12\x13\n\x0bredelivered\x18\x05 \x01(\x08\x12\x0f\n\x07\x61ttempt\x18\x06 \x01(\r\"7\n\nAckRequest\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12\x14\n\x0c\x64\x65livery_ids\x18\x02 \x03(\x04\" \n\x0b\x41\x63kResponse\x12\x11\n\tstale_ids\x18\x01 \x03(\x04\"=\n\x10\x41\x63kStreamRequest\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12\x14\n\x0c\x64\x65livery_ids\x18\x02 \x03(\x04\";\n\x11\x41\x63kStreamResponse\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12\x11\n\tstale_ids\x18\x02 \x03(\x04\"\x9b\x01\n\x0bNackRequest\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12\x14\n\x0c\x64\x65livery_ids\x18\x02 \x03(\x04\x12\'\n\x06\x61\x63tion\x18\x03 \x01(\x0e\x32\x17.sidehare.v1.NackAction\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12(\n\x05\x64\x65lay\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\"!\n\x0cNackResponse\x12\x11\n\tstale_ids\x18\x01 \x03(\x04\"*\n\x13StopConsumerRequest\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\"\x16\n\x14StopConsumerResponse\">\n\x0eRequestRequest\x12,\n\x07publish\x18\x01 \x01(\x0b\x32\x1b.sidehare.v1.PublishRequest\"6\n\x0fRequestResponse\x12#\n\x05reply\x18\x01 \x01(\x0b\x32\x14.sidehare.v1.Message\"D\n\x08Question\x12\n\n\x02id\x18\x01 \x01(\x04\x12,\n\x07publish\x18\x02 \x01(\x0b\x32\x1b.sidehare.v1.PublishRequest\"W\n\x06\x41nswer\x12\n\n\x02id\x18\x01 \x01(\x04\x12#\n\x05reply\x18\x02 \x01(\x0b\x32\x14.sidehare.v1.Message\x12\x0c\n\x04\x63ode\x18\x03 \x01(\x05\x12\x0e\n\x06reason\x18\x04 \x01(\t\"@\n\x14RequestStreamRequest\x12(\n\tquestions\x18\x01 \x03(\x0b\x32\x15.sidehare.v1.Question\"=\n\x15RequestStreamResponse\x12$\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x13.sidehare.v1.Answer\"|\n\x0cReplyRequest\x12\x13\n\x0b\x63onsumer_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65livery_id\x18\x02 \x01(\x04\x12\'\n\x07message\x18\x03 \x01(\x0b\x32\x14.sidehare.v1.MessageH\x00\x12\x0f\n\x05\x65rror\x18\x04 \x01(\tH\x00\x42\x08\n\x06result\"\x1e\n\rReplyResponse\x12\r\n\x05stale\x18\x01 \x01(\x08\"?\n\x11ReplyBatchRequest\x12*\n\x07replies\x18\x01 \x03(\x0b\x32\x19.sidehare.v1.ReplyRequest\"R\n\x12ReplyBatchResponse\x12-\n\x08\x66\x61ilures\x18\x01 \x03(\x0b\x32\x1b.sidehare.v1.PublishFailure\x12\r\n\x05stale\x18\x02 \x03(\r*\x88\x01\n\nNackAction\x12\x1b\n\x17NACK_ACTION_UNSPECIFIED\x10\x00\x12\x15\n\x11NACK_ACTION_RETRY\x10\x01\x12\x17\n\x13NACK_ACTION_REQUEUE\x10\x02\x12\x14\n\x10NACK_ACTION_PARK\x10\x03\x12\x17\n\x13NACK_ACTION_DISCARD\x10\x04\x32\x9e\x07\n\x10MessagingService\x12\x44\n\x07Publish\x12\x1b.sidehare.v1.PublishRequest\x1a\x1c.sidehare.v1.PublishResponse\x12S\n\x0cPublishBatch\x12 .sidehare.v1.PublishBatchRequest\x1a!.sidehare.v1.PublishBatchResponse\x12Z\n\rPublishStream\x12!.sidehare.v1.PublishStreamRequest\x1a\".sidehare.v1.PublishStreamResponse(\x01\x30\x01\x12\x46\n\x07\x43onsume\x12\x1b.sidehare.v1.ConsumeRequest\x1a\x1c.sidehare.v1.ConsumeResponse0\x01\x12\x38\n\x03\x41\x63k\x12\x17.sidehare.v1.AckRequest\x1a\x18.sidehare.v1.AckResponse\x12N\n\tAckStream\x12\x1d.sidehare.v1.AckStreamRequest\x1a\x1e.sidehare.v1.AckStreamResponse(\x01\x30\x01\x12;\n\x04Nack\x12\x18.sidehare.v1.NackRequest\x1a\x19.sidehare.v1.NackResponse\x12S\n\x0cStopConsumer\x12 .sidehare.v1.StopConsumerRequest\x1a!.sidehare.v1.StopConsumerResponse\x12\x44\n\x07Request\x12\x1b.sidehare.v1.RequestRequest\x1a\x1c.sidehare.v1.RequestResponse\x12Z\n\rRequestStream\x12!.sidehare.v1.RequestStreamRequest\x1a\".sidehare.v1.RequestStreamResponse(\x01\x30\x01\x12>\n\x05Reply\x12\x19.sidehare.v1.ReplyRequest\x1a\x1a.sidehare.v1.ReplyResponse\x12M\n\nReplyBatch\x12\x1e.sidehare.v1.ReplyBatchRequest\x1a\x1f.sidehare.v1.ReplyBatchResponseB\x8c\x01\n\x0eio.sidehare.v1B\x0eMessagingProtoP\x01Z7github.com/sidehare/sidehare/client-stubs/go/sideharev1\xa2\x02\x03SDH\xaa\x02\x0bSidehare.V1\xca\x02\x0bSidehare\\V1\xea\x02\x0cSidehare::V1b\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sidehare.v1.messaging_pb2', globals())
@@ -26,8 +26,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._serialized_options = b'\n\016io.sidehare.v1B\016MessagingProtoP\001Z7github.com/sidehare/sidehare/client-stubs/go/sideharev1\242\002\003SDH\252\002\013Sidehare.V1\312\002\013Sidehare\\V1\352\002\014Sidehare::V1'
   _CONSUMEREQUEST_ARGUMENTSENTRY._options = None
   _CONSUMEREQUEST_ARGUMENTSENTRY._serialized_options = b'8\001'
-  _NACKACTION._serialized_start=2669
-  _NACKACTION._serialized_end=2805
+  _NACKACTION._serialized_start=2695
+  _NACKACTION._serialized_end=2831
   _PUBLISHREQUEST._serialized_start=132
   _PUBLISHREQUEST._serialized_end=407
   _PUBLISHRESPONSE._serialized_start=409
@@ -46,46 +46,46 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _CONSUMEREQUEST._serialized_end=1206
   _CONSUMEREQUEST_ARGUMENTSENTRY._serialized_start=1138
   _CONSUMEREQUEST_ARGUMENTSENTRY._serialized_end=1206
-  _CONSUMERESPONSE._serialized_start=1208
-  _CONSUMERESPONSE._serialized_end=1325
-  _DELIVERY._serialized_start=1328
-  _DELIVERY._serialized_end=1475
-  _ACKREQUEST._serialized_start=1477
-  _ACKREQUEST._serialized_end=1532
-  _ACKRESPONSE._serialized_start=1534
-  _ACKRESPONSE._serialized_end=1566
-  _ACKSTREAMREQUEST._serialized_start=1568
-  _ACKSTREAMREQUEST._serialized_end=1629
-  _ACKSTREAMRESPONSE._serialized_start=1631
-  _ACKSTREAMRESPONSE._serialized_end=1690
-  _NACKREQUEST._serialized_start=1693
-  _NACKREQUEST._serialized_end=1848
-  _NACKRESPONSE._serialized_start=1850
-  _NACKRESPONSE._serialized_end=1883
-  _STOPCONSUMERREQUEST._serialized_start=1885
-  _STOPCONSUMERREQUEST._serialized_end=1927
-  _STOPCONSUMERRESPONSE._serialized_start=1929
-  _STOPCONSUMERRESPONSE._serialized_end=1951
-  _REQUESTREQUEST._serialized_start=1953
-  _REQUESTREQUEST._serialized_end=2015
-  _REQUESTRESPONSE._serialized_start=2017
-  _REQUESTRESPONSE._serialized_end=2071
-  _QUESTION._serialized_start=2073
-  _QUESTION._serialized_end=2141
-  _ANSWER._serialized_start=2143
-  _ANSWER._serialized_end=2230
-  _REQUESTSTREAMREQUEST._serialized_start=2232
-  _REQUESTSTREAMREQUEST._serialized_end=2296
-  _REQUESTSTREAMRESPONSE._serialized_start=2298
-  _REQUESTSTREAMRESPONSE._serialized_end=2359
-  _REPLYREQUEST._serialized_start=2361
-  _REPLYREQUEST._serialized_end=2485
-  _REPLYRESPONSE._serialized_start=2487
-  _REPLYRESPONSE._serialized_end=2517
-  _REPLYBATCHREQUEST._serialized_start=2519
-  _REPLYBATCHREQUEST._serialized_end=2582
-  _REPLYBATCHRESPONSE._serialized_start=2584
-  _REPLYBATCHRESPONSE._serialized_end=2666
-  _MESSAGINGSERVICE._serialized_start=2808
-  _MESSAGINGSERVICE._serialized_end=3734
+  _CONSUMERESPONSE._serialized_start=1209
+  _CONSUMERESPONSE._serialized_end=1351
+  _DELIVERY._serialized_start=1354
+  _DELIVERY._serialized_end=1501
+  _ACKREQUEST._serialized_start=1503
+  _ACKREQUEST._serialized_end=1558
+  _ACKRESPONSE._serialized_start=1560
+  _ACKRESPONSE._serialized_end=1592
+  _ACKSTREAMREQUEST._serialized_start=1594
+  _ACKSTREAMREQUEST._serialized_end=1655
+  _ACKSTREAMRESPONSE._serialized_start=1657
+  _ACKSTREAMRESPONSE._serialized_end=1716
+  _NACKREQUEST._serialized_start=1719
+  _NACKREQUEST._serialized_end=1874
+  _NACKRESPONSE._serialized_start=1876
+  _NACKRESPONSE._serialized_end=1909
+  _STOPCONSUMERREQUEST._serialized_start=1911
+  _STOPCONSUMERREQUEST._serialized_end=1953
+  _STOPCONSUMERRESPONSE._serialized_start=1955
+  _STOPCONSUMERRESPONSE._serialized_end=1977
+  _REQUESTREQUEST._serialized_start=1979
+  _REQUESTREQUEST._serialized_end=2041
+  _REQUESTRESPONSE._serialized_start=2043
+  _REQUESTRESPONSE._serialized_end=2097
+  _QUESTION._serialized_start=2099
+  _QUESTION._serialized_end=2167
+  _ANSWER._serialized_start=2169
+  _ANSWER._serialized_end=2256
+  _REQUESTSTREAMREQUEST._serialized_start=2258
+  _REQUESTSTREAMREQUEST._serialized_end=2322
+  _REQUESTSTREAMRESPONSE._serialized_start=2324
+  _REQUESTSTREAMRESPONSE._serialized_end=2385
+  _REPLYREQUEST._serialized_start=2387
+  _REPLYREQUEST._serialized_end=2511
+  _REPLYRESPONSE._serialized_start=2513
+  _REPLYRESPONSE._serialized_end=2543
+  _REPLYBATCHREQUEST._serialized_start=2545
+  _REPLYBATCHREQUEST._serialized_end=2608
+  _REPLYBATCHRESPONSE._serialized_start=2610
+  _REPLYBATCHRESPONSE._serialized_end=2692
+  _MESSAGINGSERVICE._serialized_start=2834
+  _MESSAGINGSERVICE._serialized_end=3760
 # @@protoc_insertion_point(module_scope)

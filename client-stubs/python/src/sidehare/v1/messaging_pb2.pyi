@@ -93,16 +93,18 @@ class ConsumeRequest(_message.Message):
     def __init__(self, queue: _Optional[str] = ..., transport: _Optional[str] = ..., declare: _Optional[_Union[_topology_pb2.Topology, _Mapping]] = ..., prefetch: _Optional[int] = ..., auto_ack: bool = ..., exclusive: bool = ..., consumer_tag: _Optional[str] = ..., arguments: _Optional[_Mapping[str, _message_pb2.Value]] = ..., bus: _Optional[str] = ..., max_response_bytes: _Optional[int] = ..., concurrency: _Optional[int] = ..., ack_timeout: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class ConsumeResponse(_message.Message):
-    __slots__ = ["consumer_id", "deliveries", "queue", "revoked_ids"]
+    __slots__ = ["consumer_id", "deliveries", "publishers_wait", "queue", "revoked_ids"]
     CONSUMER_ID_FIELD_NUMBER: _ClassVar[int]
     DELIVERIES_FIELD_NUMBER: _ClassVar[int]
+    PUBLISHERS_WAIT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     REVOKED_IDS_FIELD_NUMBER: _ClassVar[int]
     consumer_id: str
     deliveries: _containers.RepeatedCompositeFieldContainer[Delivery]
+    publishers_wait: bool
     queue: str
     revoked_ids: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, consumer_id: _Optional[str] = ..., deliveries: _Optional[_Iterable[_Union[Delivery, _Mapping]]] = ..., revoked_ids: _Optional[_Iterable[int]] = ..., queue: _Optional[str] = ...) -> None: ...
+    def __init__(self, consumer_id: _Optional[str] = ..., deliveries: _Optional[_Iterable[_Union[Delivery, _Mapping]]] = ..., revoked_ids: _Optional[_Iterable[int]] = ..., queue: _Optional[str] = ..., publishers_wait: bool = ...) -> None: ...
 
 class Delivery(_message.Message):
     __slots__ = ["attempt", "delivery_id", "exchange", "message", "redelivered", "routing_key"]

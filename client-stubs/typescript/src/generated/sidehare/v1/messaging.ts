@@ -174,6 +174,12 @@ export interface ConsumeResponse {
   revokedIds: bigint[];
   /** The queue's name: in the first response, and whenever a generated one changes. */
   queue: string;
+  /**
+   * Sent with `queue`, for the `sync` transport: a message's publish is not
+   * answered until its delivery is settled. A handler that waits for a publish
+   * of its own must use Publish, since a PublishStream answers in order.
+   */
+  publishersWait: boolean;
 }
 
 export interface Delivery {
@@ -1083,7 +1089,7 @@ export const ConsumeRequest_ArgumentsEntry: MessageFns<ConsumeRequest_ArgumentsE
 };
 
 function createBaseConsumeResponse(): ConsumeResponse {
-  return { consumerId: "", deliveries: [], revokedIds: [], queue: "" };
+  return { consumerId: "", deliveries: [], revokedIds: [], queue: "", publishersWait: false };
 }
 
 export const ConsumeResponse: MessageFns<ConsumeResponse> = {
@@ -1106,6 +1112,9 @@ export const ConsumeResponse: MessageFns<ConsumeResponse> = {
     }
     if (message.queue !== "") {
       writer.uint32(34).string(message.queue);
+    }
+    if (message.publishersWait !== false) {
+      writer.uint32(40).bool(message.publishersWait);
     }
     return writer;
   },
@@ -1165,6 +1174,14 @@ export const ConsumeResponse: MessageFns<ConsumeResponse> = {
             message.queue = reader.string();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.publishersWait = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1186,6 +1203,7 @@ export const ConsumeResponse: MessageFns<ConsumeResponse> = {
     message.deliveries = object.deliveries?.map((e) => Delivery.fromPartial(e)) || [];
     message.revokedIds = object.revokedIds?.map((e) => BigInt(e)) || [];
     message.queue = object.queue ?? "";
+    message.publishersWait = object.publishersWait ?? false;
     return message;
   },
 };
