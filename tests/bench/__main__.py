@@ -16,7 +16,7 @@ from bench.scenarios import all_scenarios
 from harness import Broker
 from harness.daemon import ROOT
 
-QUICK_SCALE = 0.25
+QUICK_SCALE = 0.2
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[Scenario]]:

@@ -4,6 +4,9 @@ from bench.load import Program
 from bench.scenario import Scenario, rates, ratio, total_cpu, versus
 from bench.transfer import consumer, publisher
 
+# Messages in a run that moves one at a time.
+SINGLY = 2000
+
 
 def client_scenarios(
     language: str,
@@ -37,11 +40,10 @@ def client_scenarios(
         Scenario(
             f"{language}-{mode}-singly",
             f"Our client against {library}, with one {waiting} message at a time",
-            1000,
+            SINGLY,
             [contestant("sidehare", ours, 1, **limit), contestant(library, native, 1, **limit)],
             plain,
-            # A twentieth of `count`.
-            warm_up=count / 20 / 1000,
+            warm_up=count / 20 / SINGLY,
         )
         for mode, contestant, waiting, limit in (
             ("publish", publisher, "unconfirmed", {"window": 1}),
