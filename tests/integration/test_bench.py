@@ -12,6 +12,8 @@ from bench.programs import CEILING
 from bench.runner import Outcome, Plan, run_scenario
 from bench.scenario import TARGETS, Scenario, rates
 from bench.scenarios import all_scenarios
+
+pytestmark = pytest.mark.release_build
 from bench.transfer import consumer, publisher
 from harness.daemon import ROOT
 

@@ -8,6 +8,8 @@ import pytest
 from harness import BINARY, PATIENCE
 from harness.daemon import ROOT
 
+pytestmark = pytest.mark.release_build
+
 
 @pytest.mark.timeout(600)
 def test_the_readme_example_builds_and_runs(start_daemon, tmp_path):

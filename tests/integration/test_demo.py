@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.release_build
+
 
 @pytest.mark.parametrize(
     ("arguments", "expected"),

@@ -14,6 +14,8 @@ from harness import PATIENCE, free_port, wait_until
 from harness.command import output, run
 from harness.daemon import ROOT
 
+pytestmark = pytest.mark.release_build
+
 MANIFESTS = {
     manifest["kind"]: manifest
     for path in (ROOT / "deploy/kubernetes").glob("*.yaml")

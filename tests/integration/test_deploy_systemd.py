@@ -8,6 +8,8 @@ import pytest
 from harness import BINARY
 from harness.daemon import ROOT
 
+pytestmark = pytest.mark.release_build
+
 PLAIN = (ROOT / "deploy/systemd/sidehare.service").read_text()
 TEMPLATE = (ROOT / "deploy/systemd/sidehare@.service").read_text()
 

@@ -10,6 +10,8 @@ from harness import BINARY, PATIENCE, spawn, wait_until
 from harness.command import output, run
 from harness.daemon import ROOT
 
+pytestmark = pytest.mark.release_build
+
 BUILD = BINARY.parent
 
 

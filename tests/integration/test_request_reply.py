@@ -198,6 +198,7 @@ def test_a_reconnect_fails_waiting_calls_and_later_ones_work(proxied_daemon, pro
     assert waiting.result().reply.body == b"pong"
 
 
+@pytest.mark.release_build
 def test_a_flood_of_timeouts_leaks_nothing(daemon_on):
     daemon = daemon_on(
         "in-memory://",
