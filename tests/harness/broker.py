@@ -34,7 +34,13 @@ SMALL_VM = "+P 65536 +Q 8192 +sbwt none +sbwtdcpu none +sbwtdio none +SDio 4"
 START_TIMEOUT = 180
 # A quorum queue that could not dead-letter tries again after this many milliseconds. The default
 # of three minutes would outlast a test.
-ADVANCED_CONFIG = "[{rabbit, [{dead_letter_worker_publisher_confirm_timeout, 5000}]}].\n"
+# RabbitMQ 4 is told to deny what 4.3 denies by default; 3.10 ignores that setting.
+ADVANCED_CONFIG = """[{rabbit, [
+    {dead_letter_worker_publisher_confirm_timeout, 5000},
+    {permit_deprecated_features,
+     #{transient_nonexcl_queues => false, global_qos => false, queue_master_locator => false}}
+]}].
+"""
 
 
 def binary(text: str) -> str:

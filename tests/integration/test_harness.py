@@ -6,6 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pika
+import pytest
+
 from harness import wait_until
 
 
@@ -40,3 +43,10 @@ def test_a_killed_run_leaves_no_broker_process(tmp_path, python_env):
         run.kill()
 
     wait_until(lambda: not processes_of(folder), "the broker's processes to end")
+
+
+def test_rabbitmq_4_denies_here_what_4_3_denies_by_default(broker, peer, queue):
+    if broker.version < (4, 0):
+        pytest.skip("needs RabbitMQ 4")
+    with pytest.raises(pika.exceptions.AMQPError, match="transient_nonexcl_queues"):
+        peer.channel.queue_declare(queue, durable=False)
