@@ -12,10 +12,10 @@ from bench.programs import CEILING
 from bench.runner import Outcome, Plan, run_scenario
 from bench.scenario import TARGETS, Scenario, rates
 from bench.scenarios import all_scenarios
-
-pytestmark = pytest.mark.release_build
 from bench.transfer import consumer, publisher
 from harness.daemon import ROOT
+
+pytestmark = pytest.mark.release_build
 
 SCENARIOS = {scenario.name: scenario for scenario in all_scenarios()}
 SMALL = Plan(rounds=1, scale=0.01, build=False)
