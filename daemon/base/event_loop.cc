@@ -6,7 +6,18 @@
 #include <asio/steady_timer.hpp>
 #include <utility>
 
+#include "daemon/base/loop_executor.h"
+
 namespace sidehare {
+namespace {
+
+// Tasks that keep posting tasks give way to sockets and calls after this many.
+constexpr int kRoundsPerTurn = 16;
+
+// The loop whose turn this thread is running.
+thread_local const EventLoop* current_loop = nullptr;
+
+}  // namespace
 
 EventLoop::EventLoop() : context_(std::make_unique<asio::io_context>(1)) {}
 
@@ -14,7 +25,13 @@ EventLoop::~EventLoop() = default;
 
 void EventLoop::Run() {
   const auto keep_running = asio::make_work_guard(*context_);
+  const auto set_running = [this](bool running) {
+    const auto turn = AwaitTurn();
+    running_ = running;
+  };
+  set_running(true);
   context_->run();
+  set_running(false);
 }
 
 bool EventLoop::RunUntil(absl::AnyInvocable<bool()> condition, Duration limit) {
@@ -27,21 +44,55 @@ bool EventLoop::RunUntil(absl::AnyInvocable<bool()> condition, Duration limit) {
   return true;
 }
 
-void EventLoop::Post(Task task) { asio::post(*context_, std::move(task)); }
+void EventLoop::Post(Task task) {
+  if (current_loop == this) return posted_.push_back(std::move(task));
+  asio::post(*context_, [this, task = std::move(task)]() mutable {
+    TakeTurn(std::move(task));
+  });
+}
 
 void EventLoop::Stop() { context_->stop(); }
 
-struct Timer::State {
-  explicit State(asio::io_context& context) : timer(context) {}
+void EventLoop::TakeTurn(Task task) {
+  if (current_loop == this) return Post(std::move(task));
+  const auto turn = AwaitTurn();
+  if (!running_ && !context_->get_executor().running_in_this_thread()) {
+    return Post(std::move(task));
+  }
+  current_loop = this;
+  // What the task owns is destroyed within the turn too.
+  std::exchange(task, nullptr)();
+  RunPosted();
+  current_loop = nullptr;
+  if (!posted_.empty()) Post([] {});
+}
 
-  asio::steady_timer timer;
+std::unique_lock<std::mutex> EventLoop::AwaitTurn() {
+  const std::lock_guard place(next_in_line_);
+  return std::unique_lock(turn_);
+}
+
+void EventLoop::RunPosted() {
+  for (int round = 0; round < kRoundsPerTurn && !posted_.empty(); ++round) {
+    for (size_t left = posted_.size(); left > 0; --left) {
+      Task task = std::move(posted_.front());
+      posted_.pop_front();
+      task();
+    }
+  }
+}
+
+struct Timer::State {
+  explicit State(EventLoop& loop) : timer(LoopExecutor(loop)) {}
+
+  asio::steady_timer::rebind_executor<LoopExecutor>::other timer;
   Task task;
   // Asio still runs a wait that was cancelled after it had expired.
   uint64_t generation = 0;
 };
 
 Timer::Timer(EventLoop& loop)
-    : state_(std::make_shared<State>(loop.context())) {}
+    : state_(std::make_shared<State>(loop)) {}
 
 Timer::~Timer() = default;
 

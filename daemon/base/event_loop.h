@@ -1,7 +1,9 @@
 #ifndef SIDEHARE_DAEMON_BASE_EVENT_LOOP_H_
 #define SIDEHARE_DAEMON_BASE_EVENT_LOOP_H_
 
+#include <deque>
 #include <memory>
+#include <mutex>
 
 #include "daemon/base/callback.h"
 #include "daemon/base/time.h"
@@ -12,29 +14,45 @@ class io_context;
 
 namespace sidehare {
 
-// The one thread that owns the transports, the bus and every call's state.
-// Nothing that runs on it may block.
+// Owns the transports, the bus and every call's state. It works in turns, one
+// at a time: an event, then the tasks that this has posted. A turn runs on the
+// thread that met its event, since waking another costs more than most turns.
+// Nothing that runs on the loop may block.
 class EventLoop {
  public:
   EventLoop();
   ~EventLoop();
 
-  // Runs tasks, timers and sockets on the calling thread until Stop().
+  // Waits for timers and sockets on the calling thread until Stop(). No turn
+  // runs after it has returned.
   void Run();
   // For tests: runs until `condition` holds, and returns false if it does not
   // within `limit`.
   bool RunUntil(absl::AnyInvocable<bool()> condition,
                 Duration limit = std::chrono::seconds(10));
 
-  // These two are the only calls that other threads may make. Tasks run in the
-  // order in which they were posted.
+  // These three are the only calls that other threads may make. The tasks that
+  // the loop posts run in that order, and so do those of any other thread.
   void Post(Task task);
   void Stop();
+  // Waits for the current turn to end, and runs `task` as the next one, on the
+  // calling thread. From within a turn, or outside Run(), it posts the task.
+  void TakeTurn(Task task);
 
-  // For the few files that own sockets or signals.
+  // For the services of Asio. Sockets and signals take a LoopExecutor.
   asio::io_context& context() { return *context_; }
 
  private:
+  std::unique_lock<std::mutex> AwaitTurn();
+  void RunPosted();
+
+  // Whoever waits for `turn_` holds this, so that neither side can starve.
+  std::mutex next_in_line_;
+  std::mutex turn_;
+  // Guarded by `turn_`.
+  bool running_ = false;
+  std::deque<Task> posted_;
+
   std::unique_ptr<asio::io_context> context_;
 };
 

@@ -1,7 +1,6 @@
 #include "daemon/middleware/call_runner.h"
 
 #include <asio/io_context.hpp>
-#include <asio/post.hpp>
 #include <functional>
 #include <utility>
 
@@ -12,19 +11,18 @@ void CallRunner::Run(EventLoop& loop, std::unique_ptr<Call> call) {
   auto& runner = asio::use_service<CallRunner>(context);
   if (!runner.thread_.joinable()) {
     runner.thread_ =
-        std::thread(&CallRunner::Wait, &runner, std::ref(loop.context()));
+        std::thread(&CallRunner::Wait, &runner, std::ref(loop));
   }
   Call* const started = call.get();
   runner.calls_[started] = std::move(call);
   started->Start(runner.queue_);
 }
 
-void CallRunner::Wait(asio::io_context& context) {
+void CallRunner::Wait(EventLoop& loop) {
   void* tag = nullptr;
   bool ok = false;
   while (queue_.Next(&tag, &ok)) {
-    asio::post(context,
-               [this, tag] { calls_.extract(tag).mapped()->Finish(); });
+    loop.TakeTurn([this, tag] { calls_.extract(tag).mapped()->Finish(); });
   }
 }
 

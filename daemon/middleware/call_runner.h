@@ -37,7 +37,7 @@ class CallRunner final : public asio::execution_context::service {
 
  private:
   void shutdown() override;
-  void Wait(asio::io_context& context);
+  void Wait(EventLoop& loop);
 
   grpc::CompletionQueue queue_;
   // Belongs to the loop.

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "daemon/base/loop_executor.h"
 
 namespace sidehare {
 namespace {
@@ -129,7 +130,7 @@ class Listener : public HttpServer {
   // Throws what Asio does.
   Listener(EventLoop& loop, const ListenAddress& address, Handler handler)
       : loop_(loop),
-        acceptor_(loop.context(), Resolve(loop, address)),
+        acceptor_(LoopExecutor(loop), Resolve(loop, address)),
         handler_(std::move(handler)),
         pause_(loop) {
     Accept();

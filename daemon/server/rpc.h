@@ -38,6 +38,7 @@ class Call : public OpenCall {
   }
   bool ended() const { return ended_; }
 
+  RpcHost* host_ = nullptr;
   grpc::ServerContext context_;
 
  private:
@@ -63,13 +64,14 @@ class UnaryCall
   void Finish(const absl::StatusOr<Response>& result) {
     if (std::exchange(finished_, true)) return;
     Leave();
-    void* const tag =
-        finish_.ThenOnAnyThread([self = this->shared_from_this()](bool) {});
-    if (result.ok()) {
-      writer_.Finish(*result, grpc::Status::OK, tag);
-    } else {
-      writer_.FinishWithError(ToGrpc(result.status()), tag);
-    }
+    void* const tag = finish_.Then([self = this->shared_from_this()](bool) {});
+    host_->Send([&] {
+      if (result.ok()) {
+        writer_.Finish(*result, grpc::Status::OK, tag);
+      } else {
+        writer_.FinishWithError(ToGrpc(result.status()), tag);
+      }
+    });
   }
 
   DoneWith<Response> Finisher() {
@@ -134,14 +136,15 @@ class StreamCall
     if (write_.pending() || finished_ || ended()) return;
     auto self = this->shared_from_this();
     if (!queue_.empty()) {
-      // gRPC has serialised the response by the time this returns.
-      stream_.Write(queue_.front(), write_.Then([self](bool ok) {
+      void* const tag = write_.Then([self](bool ok) {
         self->finished_ |= !ok;
         self->Pump();
         if (ok && self->backlog() == 0 && self->on_drained_ != nullptr) {
           self->on_drained_();
         }
-      }));
+      });
+      // gRPC has serialised the response by the time this returns.
+      host_->Send([&] { stream_.Write(queue_.front(), tag); });
       queue_.pop_front();
     } else if (status_) {
       finished_ = true;
@@ -229,6 +232,7 @@ class Acceptor
 
   void AwaitOne() {
     auto call = std::make_shared<CallType>();
+    call->host_ = &host_;
     if (watch_ == Watch::kEnd) call->WatchEnd(call);
     await_(*call,
            call->begin_.Then([self = this->shared_from_this(), call](bool ok) {

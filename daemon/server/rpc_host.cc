@@ -7,6 +7,20 @@
 #include "daemon/bus/bus.h"
 
 namespace sidehare {
+namespace {
+
+constexpr int kEventsPerTurn = 64;
+
+struct Event {
+  void Complete() const { static_cast<Operation*>(tag)->Complete(ok); }
+
+  void* tag = nullptr;
+  bool ok = false;
+};
+
+gpr_timespec NoWait() { return gpr_inf_past(GPR_CLOCK_MONOTONIC); }
+
+}  // namespace
 
 void OpenCall::Leave() {
   if (listed_by_ == nullptr) return;
@@ -53,30 +67,27 @@ bool RpcHost::answering() const {
   return !std::ranges::all_of(calls_, &OpenCall::is_stream);
 }
 
-void RpcHost::Poll() {
-  void* tag = nullptr;
-  bool ok = false;
-  while (queue_->Next(&tag, &ok)) {
-    auto* const operation = static_cast<Operation*>(tag);
-    if (!operation->needs_loop()) {
-      operation->Complete(ok);
-      continue;
-    }
-    std::unique_lock lock(mutex_);
-    completed_.emplace_back(operation, ok);
-    const bool first = completed_.size() == 1;
-    lock.unlock();
-    if (first) loop_.Post([this] { RunCompleted(); });
+void RpcHost::Send(absl::FunctionRef<void()> start) {
+  Event event;
+  if (queue_->DoThenAsyncNext(start, &event.tag, &event.ok, NoWait()) ==
+      grpc::CompletionQueue::GOT_EVENT) {
+    loop_.Post([event] { event.Complete(); });
   }
 }
 
-void RpcHost::RunCompleted() {
-  {
-    const std::lock_guard lock(mutex_);
-    running_.swap(completed_);
+void RpcHost::Poll() {
+  Event first;
+  while (queue_->Next(&first.tag, &first.ok)) {
+    // All that is ready shares the turn, and so one write to the broker.
+    loop_.TakeTurn([this, event = first]() mutable {
+      int left = kEventsPerTurn;
+      do {
+        event.Complete();
+      } while (--left > 0 &&
+               queue_->AsyncNext(&event.tag, &event.ok, NoWait()) ==
+                   grpc::CompletionQueue::GOT_EVENT);
+    });
   }
-  for (const auto& [operation, ok] : running_) operation->Complete(ok);
-  running_.clear();
 }
 
 Caller CallerOf(const grpc::ServerContext& context) {

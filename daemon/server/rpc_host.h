@@ -5,12 +5,11 @@
 #include <grpcpp/server_context.h>
 
 #include <memory>
-#include <mutex>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "daemon/base/event_loop.h"
 #include "daemon/bus/values.h"
@@ -35,18 +34,11 @@ class Operation {
     next_ = std::move(next);
     return this;
   }
-  // For a `next` that needs nothing of the loop, which is then not woken.
-  void* ThenOnAnyThread(Next next) {
-    needs_loop_ = false;
-    return Then(std::move(next));
-  }
-  bool needs_loop() const { return needs_loop_; }
   bool pending() const { return next_ != nullptr; }
   void Complete(bool ok) { std::exchange(next_, nullptr)(ok); }
 
  private:
   Next next_;
-  bool needs_loop_ = true;
 };
 
 class RpcHost;
@@ -69,8 +61,8 @@ class OpenCall {
   RpcHost* listed_by_ = nullptr;
 };
 
-// Joins gRPC's completion queue to the event loop. Its thread only polls,
-// parses and posts; all else about a call happens on the loop.
+// Joins gRPC's completion queue to the event loop. Its thread polls, and takes
+// a turn on the loop for what has completed.
 class RpcHost {
  public:
   RpcHost(EventLoop& loop, std::unique_ptr<grpc::ServerCompletionQueue> queue);
@@ -81,6 +73,10 @@ class RpcHost {
 
   EventLoop& loop() const { return loop_; }
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
+
+  // Runs `start`, which starts one operation that sends. Most are complete when
+  // it returns, and gRPC then need not wake the polling thread to say so.
+  void Send(absl::FunctionRef<void()> start);
 
   // Each call passes here before its handler. An error is its answer.
   absl::Status Admit(OpenCall& call, RpcKind kind);
@@ -97,7 +93,6 @@ class RpcHost {
   friend class OpenCall;
 
   void Poll();
-  void RunCompleted();
 
   EventLoop& loop_;
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
@@ -105,11 +100,6 @@ class RpcHost {
   uint64_t activity_ = 0;
   absl::flat_hash_set<OpenCall*> calls_;
   bool ended_ = false;
-
-  std::mutex mutex_;
-  // Guarded by `mutex_`.
-  std::vector<std::pair<Operation*, bool>> completed_;
-  std::vector<std::pair<Operation*, bool>> running_;
 };
 
 // With a deadline a little before the client's, so that our answer, which says

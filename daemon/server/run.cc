@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/synchronization/mutex.h"
 #include "daemon/base/log.h"
+#include "daemon/base/loop_executor.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/bus/bus.h"
 #include "daemon/config/load.h"
@@ -98,7 +99,7 @@ class Daemon {
 
   const int64_t started_ = UnixMillisNow();
   EventLoop& loop_;
-  asio::signal_set signals_{loop_.context(), SIGHUP, SIGINT, SIGTERM};
+  asio::signal_set signals_{LoopExecutor(loop_), SIGHUP, SIGINT, SIGTERM};
   Bus bus_;
   GrpcServer server_{bus_};
   std::unique_ptr<HttpServer> http_;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "daemon/base/loop_executor.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
 
@@ -20,6 +21,11 @@ using asio::ip::tcp;
 constexpr size_t kReadBytes = size_t{256} << 10;
 // A write buffer that one large message has grown past this is given back.
 constexpr size_t kKeptWriteBytes = size_t{4} << 20;
+
+void Recycle(std::string& buffer) {
+  buffer.clear();
+  if (buffer.capacity() > kKeptWriteBytes) buffer.shrink_to_fit();
+}
 
 // Without the path, where people put the key itself by mistake.
 absl::Status FileError(absl::string_view key, const asio::error_code& error) {
@@ -65,7 +71,7 @@ absl::Status ExpectPeerName(SSL* ssl, const std::string& name) {
 class Socket::Stream : public std::enable_shared_from_this<Stream> {
  public:
   Stream(EventLoop& loop, Listener& listener)
-      : listener_(&listener), resolver_(loop.context()), tcp_(loop.context()) {}
+      : listener_(&listener), resolver_(LoopExecutor(loop)), tcp_(LoopExecutor(loop)) {}
 
   void Connect(const BrokerAddress& address, const BrokerTls& tls) {
     if (address.tls) {
@@ -90,10 +96,14 @@ class Socket::Stream : public std::enable_shared_from_this<Stream> {
   }
 
   void Write(std::string& bytes) {
+    // Most writes go whole, and then need no handler to wake Asio's thread. One
+    // that fails here fails again below.
+    asio::error_code ignored;
+    const size_t sent = tls_ ? 0 : tcp_.write_some(asio::buffer(bytes), ignored);
+    if (sent == bytes.size()) return Recycle(bytes);
     output_.swap(bytes);
     auto written = Then("connection lost", [this](size_t) {
-      output_.clear();
-      if (output_.capacity() > kKeptWriteBytes) output_.shrink_to_fit();
+      Recycle(output_);
       listener_->OnWritten();
     });
     // Asio's default would cut a write into 64 KiB pieces.
@@ -103,7 +113,7 @@ class Socket::Stream : public std::enable_shared_from_this<Stream> {
     if (tls_) {
       asio::async_write(*tls_, asio::buffer(output_), std::move(written));
     } else {
-      asio::async_write(tcp_, asio::buffer(output_), all, std::move(written));
+      asio::async_write(tcp_, asio::buffer(output_) + sent, all, std::move(written));
     }
   }
 
@@ -150,6 +160,7 @@ class Socket::Stream : public std::enable_shared_from_this<Stream> {
     asio::error_code ignored;
     tcp_.set_option(tcp::no_delay(true), ignored);
     tcp_.set_option(tcp::socket::keep_alive(true), ignored);
+    tcp_.non_blocking(true, ignored);
     if (!tls_) return Begin();
     tls_->async_handshake(asio::ssl::stream_base::client,
                           Then("TLS handshake failed", [this] { Begin(); }));

@@ -30,7 +30,8 @@ class Socket {
          Listener& listener);
   ~Socket();
 
-  // Takes `bytes` and leaves an empty buffer in their place. One at a time.
+  // Takes `bytes` and leaves an empty buffer in their place. One at a time:
+  // if it is writing() afterwards, OnWritten follows.
   void Write(std::string& bytes);
   bool writing() const;
 
