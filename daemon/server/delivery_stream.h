@@ -8,10 +8,10 @@
 
 namespace sidehare {
 
-// Joins a consumer to its call, for Consume and Listen alike. `Fill` puts a
-// shipment's deliveries into a response.
+// Joins a consumer to its call, for Consume and Listen alike. `Write` puts a
+// shipment's deliveries into a response, and writes that now.
 template <typename Call, typename Response,
-          void (*Fill)(DeliverySink::Shipment&, Response&)>
+          void (*Write)(DeliverySink::Shipment&, Response&, Call&)>
 class DeliveryStream : public DeliverySink {
  public:
   // `open` takes the sink and returns a Consumer or an error.
@@ -36,8 +36,7 @@ class DeliveryStream : public DeliverySink {
     response.set_consumer_id(shipment.consumer_id);
     response.mutable_revoked_ids()->Add(shipment.revoked_ids.begin(),
                                         shipment.revoked_ids.end());
-    Fill(shipment, response);
-    call_.Write(std::move(response));
+    Write(shipment, response, call_);
   }
 
   void Finish(absl::Status status) override { call_.Finish(std::move(status)); }

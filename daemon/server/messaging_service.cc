@@ -22,19 +22,28 @@ using PublishCall =
 using RequestCall =
     BidiStream<v1::RequestStreamRequest, v1::RequestStreamResponse>;
 
-void FillDeliveries(DeliverySink::Shipment& shipment,
-                    v1::ConsumeResponse& response) {
+void WriteDeliveries(DeliverySink::Shipment& shipment,
+                     v1::ConsumeResponse& response, ConsumeCall& call) {
   if (!shipment.queue.empty()) response.set_queue(std::move(shipment.queue));
   response.set_publishers_wait(shipment.publishers_wait);
   response.mutable_deliveries()->Reserve(
       static_cast<int>(shipment.deliveries.size()));
   for (Work* work : shipment.deliveries) {
     work->view->set_delivery_id(work->id);
-    if (!work->view_has_body) {
-      work->view->mutable_message()->set_body(work->inbound.content.body);
-    }
     response.mutable_deliveries()->AddAllocated(work->view.release());
   }
+  // A retry needs the body again, so the response only borrows it.
+  const auto swap_bodies = [&] {
+    auto delivery = response.mutable_deliveries()->begin();
+    for (Work* work : shipment.deliveries) {
+      v1::Message& message = *(delivery++)->mutable_message();
+      if (work->view_has_body) continue;
+      message.mutable_body()->swap(work->inbound.content.body);
+    }
+  };
+  swap_bodies();
+  call.WriteNow(response);
+  swap_bodies();
 }
 
 class PublishStream : public RequestReader<v1::PublishStreamRequest,
@@ -191,7 +200,7 @@ class MessagingService : public RpcService {
 
   void ServeConsuming(RpcHost& host, Methods<Api>& methods) {
     methods.Serve(&Api::RequestConsume, [this](ConsumeCall& call) {
-      DeliveryStream<ConsumeCall, v1::ConsumeResponse, FillDeliveries>::Run(
+      DeliveryStream<ConsumeCall, v1::ConsumeResponse, WriteDeliveries>::Run(
           call, [&](DeliverySink& sink) {
             return OpenConsumer(bus_, std::move(call.request()), sink);
           });

@@ -14,8 +14,8 @@ namespace {
 using Api = v1::PatternService::AsyncService;
 using ListenCall = ServerStream<v1::ListenRequest, v1::ListenResponse>;
 
-void FillIncoming(DeliverySink::Shipment& shipment,
-                  v1::ListenResponse& response) {
+void WriteIncoming(DeliverySink::Shipment& shipment,
+                   v1::ListenResponse& response, ListenCall& call) {
   response.mutable_deliveries()->Reserve(
       static_cast<int>(shipment.deliveries.size()));
   for (Work* work : shipment.deliveries) {
@@ -23,6 +23,7 @@ void FillIncoming(DeliverySink::Shipment& shipment,
     incoming->set_delivery_id(work->id);
     response.mutable_deliveries()->AddAllocated(incoming);
   }
+  call.WriteNow(response);
 }
 
 template <typename Request, typename Response>
@@ -78,7 +79,7 @@ class PatternService : public RpcService {
     }),
                   Watch::kEnd);
     methods.Serve(&Api::RequestListen, IfConfigured([this](ListenCall& call) {
-      DeliveryStream<ListenCall, v1::ListenResponse, FillIncoming>::Run(
+      DeliveryStream<ListenCall, v1::ListenResponse, WriteIncoming>::Run(
           call, [&](DeliverySink& sink) {
             return patterns_->Listen(call.request(), sink);
           });

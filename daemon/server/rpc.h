@@ -108,6 +108,11 @@ class StreamCall
     Pump();
   }
 
+  // Only without a backlog. It has been serialised when this returns.
+  void WriteNow(const Response& response) {
+    if (!status_ && !finished_ && !ended()) StartWrite(response);
+  }
+
   void Finish(absl::Status status) {
     if (status_) return;
     status_ = std::move(status);
@@ -134,22 +139,25 @@ class StreamCall
 
   void Pump() {
     if (write_.pending() || finished_ || ended()) return;
-    auto self = this->shared_from_this();
     if (!queue_.empty()) {
-      void* const tag = write_.Then([self](bool ok) {
-        self->finished_ |= !ok;
-        self->Pump();
-        if (ok && self->backlog() == 0 && self->on_drained_ != nullptr) {
-          self->on_drained_();
-        }
-      });
-      // gRPC has serialised the response by the time this returns.
-      host_->Send([&] { stream_.Write(queue_.front(), tag); });
+      StartWrite(queue_.front());
       queue_.pop_front();
     } else if (status_) {
       finished_ = true;
-      stream_.Finish(ToGrpc(*status_), write_.Then([self](bool) {}));
+      stream_.Finish(ToGrpc(*status_),
+                     write_.Then([self = this->shared_from_this()](bool) {}));
     }
+  }
+
+  void StartWrite(const Response& response) {
+    void* const tag = write_.Then([self = this->shared_from_this()](bool ok) {
+      self->finished_ |= !ok;
+      self->Pump();
+      if (ok && self->backlog() == 0 && self->on_drained_ != nullptr) {
+        self->on_drained_();
+      }
+    });
+    host_->Send([&] { stream_.Write(response, tag); });
   }
 
   std::deque<Response> queue_;
