@@ -4,6 +4,7 @@ project(sidehare VERSION 0.1.0 LANGUAGES C CXX)
 option(SIDEHARE_BUILD_TESTS "Build the tests and the benchmark" ON)
 
 include(cmake/compiler.cmake)
+include(cmake/lean.cmake)
 include(cmake/library.cmake)
 
 find_package(PkgConfig REQUIRED)

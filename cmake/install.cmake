@@ -13,6 +13,11 @@ install(FILES deploy/systemd/sidehare.service deploy/systemd/sidehare@.service
 # Only for the .deb: dpkg keeps an edited file, which `cmake --install` would not.
 install(FILES config/sidehare.yaml DESTINATION /etc/sidehare
         COMPONENT deb EXCLUDE_FROM_ALL)
+file(STRINGS scripts/packages/embedded.txt embedded REGEX "^[^#]")
+foreach(package ${embedded})
+  install(FILES /usr/share/doc/${package}/copyright RENAME copyright.${package}
+          TYPE DOC COMPONENT deb EXCLUDE_FROM_ALL)
+endforeach()
 install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND gzip -9nf
   \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_MANDIR}/man1/sidehare.1\")"
         COMPONENT deb EXCLUDE_FROM_ALL)

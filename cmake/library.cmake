@@ -3,6 +3,7 @@
 function(sidehare_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
   add_library(sidehare_${name} STATIC ${ARG_SOURCES})
+  set_property(GLOBAL APPEND PROPERTY SIDEHARE_LAYERS sidehare_${name})
   target_include_directories(sidehare_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(sidehare_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()

@@ -17,7 +17,8 @@ ln -s "$bundle" "$root/usr/lib/ssl/cert.pem"
 # Vulnerability scanners read the libraries' versions here; their licences go along.
 # dpkg knows some files under /lib and some under /usr/lib, so the pattern fits both.
 mkdir -p "$root/var/lib/dpkg/status.d"
-for package in ca-certificates $(dpkg-query --search "${libraries[@]/#/*}" | cut -d: -f1 | sort -u); do
+mapfile -t embedded < <(grep -v '^#' scripts/packages/embedded.txt)
+for package in ca-certificates "${embedded[@]}" $(dpkg-query --search "${libraries[@]/#/*}" | cut -d: -f1 | sort -u); do
   dpkg-query --status "$package" >"$root/var/lib/dpkg/status.d/$package"
   cp --dereference --parents "/usr/share/doc/$package/copyright" "$root"
 done

@@ -11,5 +11,6 @@ sidehare_library(cli
 add_executable(sidehare
   admin_commands.cc command_line.cc connect.cc file_commands.cc main.cc
   receive_commands.cc send_commands.cc)
+sidehare_make_lean(sidehare)
 target_link_libraries(sidehare PRIVATE sidehare_cli sidehare_middleware
                       sidehare_server CLI11::CLI11)

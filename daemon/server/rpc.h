@@ -38,7 +38,6 @@ class Call : public OpenCall {
   }
   bool ended() const { return ended_; }
 
-  RpcHost* host_ = nullptr;
   grpc::ServerContext context_;
 
  private:
@@ -65,13 +64,11 @@ class UnaryCall
     if (std::exchange(finished_, true)) return;
     Leave();
     void* const tag = finish_.Then([self = this->shared_from_this()](bool) {});
-    host_->Send([&] {
-      if (result.ok()) {
-        writer_.Finish(*result, grpc::Status::OK, tag);
-      } else {
-        writer_.FinishWithError(ToGrpc(result.status()), tag);
-      }
-    });
+    if (result.ok()) {
+      writer_.Finish(*result, grpc::Status::OK, tag);
+    } else {
+      writer_.FinishWithError(ToGrpc(result.status()), tag);
+    }
   }
 
   DoneWith<Response> Finisher() {
@@ -157,7 +154,7 @@ class StreamCall
         self->on_drained_();
       }
     });
-    host_->Send([&] { stream_.Write(response, tag); });
+    stream_.Write(response, tag);
   }
 
   std::deque<Response> queue_;
@@ -240,7 +237,6 @@ class Acceptor
 
   void AwaitOne() {
     auto call = std::make_shared<CallType>();
-    call->host_ = &host_;
     if (watch_ == Watch::kEnd) call->WatchEnd(call);
     await_(*call,
            call->begin_.Then([self = this->shared_from_this(), call](bool ok) {

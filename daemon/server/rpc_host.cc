@@ -7,20 +7,6 @@
 #include "daemon/bus/bus.h"
 
 namespace sidehare {
-namespace {
-
-constexpr int kEventsPerTurn = 64;
-
-struct Event {
-  void Complete() const { static_cast<Operation*>(tag)->Complete(ok); }
-
-  void* tag = nullptr;
-  bool ok = false;
-};
-
-gpr_timespec NoWait() { return gpr_inf_past(GPR_CLOCK_MONOTONIC); }
-
-}  // namespace
 
 void OpenCall::Leave() {
   if (listed_by_ == nullptr) return;
@@ -67,27 +53,23 @@ bool RpcHost::answering() const {
   return !std::ranges::all_of(calls_, &OpenCall::is_stream);
 }
 
-void RpcHost::Send(absl::FunctionRef<void()> start) {
-  Event event;
-  if (queue_->DoThenAsyncNext(start, &event.tag, &event.ok, NoWait()) ==
-      grpc::CompletionQueue::GOT_EVENT) {
-    loop_.Post([event] { event.Complete(); });
+void RpcHost::Poll() {
+  void* tag = nullptr;
+  bool ok = false;
+  while (queue_->Next(&tag, &ok)) {
+    loop_.TakeTurn([this, tag, ok] { CompleteReady(tag, ok); });
   }
 }
 
-void RpcHost::Poll() {
-  Event first;
-  while (queue_->Next(&first.tag, &first.ok)) {
-    // All that is ready shares the turn, and so one write to the broker.
-    loop_.TakeTurn([this, event = first]() mutable {
-      int left = kEventsPerTurn;
-      do {
-        event.Complete();
-      } while (--left > 0 &&
-               queue_->AsyncNext(&event.tag, &event.ok, NoWait()) ==
-                   grpc::CompletionQueue::GOT_EVENT);
-    });
-  }
+// What is ready together shares a turn, and so one write to the broker.
+void RpcHost::CompleteReady(void* tag, bool ok) {
+  constexpr int kEventsPerTurn = 64;
+  const gpr_timespec no_wait = gpr_inf_past(GPR_CLOCK_MONOTONIC);
+  int left = kEventsPerTurn;
+  do {
+    static_cast<Operation*>(tag)->Complete(ok);
+  } while (--left > 0 && queue_->AsyncNext(&tag, &ok, no_wait) ==
+                             grpc::CompletionQueue::GOT_EVENT);
 }
 
 Caller CallerOf(const grpc::ServerContext& context) {

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "daemon/base/event_loop.h"
 #include "daemon/bus/values.h"
@@ -74,10 +73,6 @@ class RpcHost {
   EventLoop& loop() const { return loop_; }
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
 
-  // Runs `start`, which starts one operation that sends. Most are complete when
-  // it returns, and gRPC then need not wake the polling thread to say so.
-  void Send(absl::FunctionRef<void()> start);
-
   // Each call passes here before its handler. An error is its answer.
   absl::Status Admit(OpenCall& call, RpcKind kind);
   // Ends every call with a status that says why, and admits no more.
@@ -93,6 +88,7 @@ class RpcHost {
   friend class OpenCall;
 
   void Poll();
+  void CompleteReady(void* tag, bool ok);
 
   EventLoop& loop_;
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;

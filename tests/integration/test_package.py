@@ -65,7 +65,10 @@ def test_the_deb_holds_a_working_daemon(broker, queue, peer, tmp_path):
     subprocess.run(["dpkg-deb", "--raw-extract", package, root], check=True)
 
     (depends,) = re.findall("(?m)^Depends: .*", (root / "DEBIAN/control").read_text())
-    assert "libgrpc++" in depends and "librabbitmq" in depends and "-dev" not in depends
+    assert "libssl" in depends and "librabbitmq" in depends and "-dev" not in depends
+    # These are inside the binary. A shared copy beside them would have its own state.
+    assert not re.search("libgrpc|libprotobuf|libabsl", depends)
+    assert "Apache" in (root / "usr/share/doc/sidehare/copyright.libgrpc-dev").read_text()
     assert (root / "usr/share/man/man1/sidehare.1.gz").is_file()
     (config,) = (root / "DEBIAN/conffiles").read_text().split()
     unit = (root / "usr/lib/systemd/system/sidehare.service").read_text()
