@@ -28,7 +28,7 @@ struct Work {
   int64_t unhandled_since = 0;
 
   // What the application sees, until it has been sent. The body is copied in
-  // only for middleware, or at the last moment.
+  // only for middleware.
   std::unique_ptr<v1::Delivery> view;
   bool view_has_body = false;
   // What a dispatcher's subclass sends in place of `view`, if it has its own.
