@@ -91,8 +91,7 @@ struct Timer::State {
   uint64_t generation = 0;
 };
 
-Timer::Timer(EventLoop& loop)
-    : state_(std::make_shared<State>(loop)) {}
+Timer::Timer(EventLoop& loop) : state_(std::make_shared<State>(loop)) {}
 
 Timer::~Timer() = default;
 

@@ -23,7 +23,8 @@ class LoopExecutor {
   asio::io_context& query(asio::execution::context_t /*property*/) const {
     return loop_->context();
   }
-  LoopExecutor require(asio::execution::blocking_t::never_t /*property*/) const {
+  LoopExecutor require(
+      asio::execution::blocking_t::never_t /*property*/) const {
     return *this;
   }
   bool operator==(const LoopExecutor&) const noexcept = default;

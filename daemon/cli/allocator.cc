@@ -4,7 +4,8 @@
 
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
 const char* malloc_conf =
-    // Memory is made on one thread and freed on another, and either can reuse it.
+    // Memory is made on one thread and freed on another, and either can reuse
+    // it.
     "narenas:1,"
     // Or each body of 8 MiB would be paged in anew.
     "oversize_threshold:0,"

@@ -10,8 +10,7 @@ void CallRunner::Run(EventLoop& loop, std::unique_ptr<Call> call) {
   asio::execution_context& context = loop.context();
   auto& runner = asio::use_service<CallRunner>(context);
   if (!runner.thread_.joinable()) {
-    runner.thread_ =
-        std::thread(&CallRunner::Wait, &runner, std::ref(loop));
+    runner.thread_ = std::thread(&CallRunner::Wait, &runner, std::ref(loop));
   }
   Call* const started = call.get();
   runner.calls_[started] = std::move(call);

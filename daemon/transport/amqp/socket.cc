@@ -71,7 +71,9 @@ absl::Status ExpectPeerName(SSL* ssl, const std::string& name) {
 class Socket::Stream : public std::enable_shared_from_this<Stream> {
  public:
   Stream(EventLoop& loop, Listener& listener)
-      : listener_(&listener), resolver_(LoopExecutor(loop)), tcp_(LoopExecutor(loop)) {}
+      : listener_(&listener),
+        resolver_(LoopExecutor(loop)),
+        tcp_(LoopExecutor(loop)) {}
 
   void Connect(const BrokerAddress& address, const BrokerTls& tls) {
     if (address.tls) {
@@ -99,7 +101,8 @@ class Socket::Stream : public std::enable_shared_from_this<Stream> {
     // Most writes go whole, and then need no handler to wake Asio's thread. One
     // that fails here fails again below.
     asio::error_code ignored;
-    const size_t sent = tls_ ? 0 : tcp_.write_some(asio::buffer(bytes), ignored);
+    const size_t sent =
+        tls_ ? 0 : tcp_.write_some(asio::buffer(bytes), ignored);
     if (sent == bytes.size()) return Recycle(bytes);
     output_.swap(bytes);
     auto written = Then("connection lost", [this](size_t) {
@@ -113,7 +116,8 @@ class Socket::Stream : public std::enable_shared_from_this<Stream> {
     if (tls_) {
       asio::async_write(*tls_, asio::buffer(output_), std::move(written));
     } else {
-      asio::async_write(tcp_, asio::buffer(output_) + sent, all, std::move(written));
+      asio::async_write(tcp_, asio::buffer(output_) + sent, all,
+                        std::move(written));
     }
   }
 
