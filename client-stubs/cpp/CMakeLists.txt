@@ -18,7 +18,7 @@ if(alone)
 endif()
 
 add_library(sidehare_client STATIC
-  src/client.cc src/connection.cc src/declarations.cc src/json.cc
+  src/acks.cc src/client.cc src/connection.cc src/declarations.cc src/json.cc
   src/message.cc src/publisher.cc src/receipt.cc src/receiver.cc
   src/settler.cc src/text.cc)
 add_library(sidehare::client ALIAS sidehare_client)

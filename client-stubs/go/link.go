@@ -40,6 +40,7 @@ type link struct {
 	conn      *grpc.ClientConn
 	messaging pb.MessagingServiceClient
 	admin     pb.AdminServiceClient
+	acks      acks
 	// life ends when the link closes.
 	life context.Context
 	end  context.CancelFunc
@@ -110,6 +111,7 @@ func newLink(address string, options Options) (*link, error) {
 	}
 	l := &link{options: options, log: options.Logger, conn: conn}
 	l.messaging, l.admin = pb.NewMessagingServiceClient(conn), pb.NewAdminServiceClient(conn)
+	l.acks.link = l
 	l.life, l.end = context.WithCancel(context.Background())
 	return l, nil
 }

@@ -25,7 +25,7 @@ type origin struct {
 	endStream context.CancelFunc
 	// drained is set while an ack can expect no company.
 	drained atomic.Bool
-	// batch is how many acks are worth a call.
+	// batch is how many acks are worth a request.
 	batch atomic.Int64
 	due   chan struct{}
 
@@ -51,6 +51,7 @@ func (o *origin) ack(id uint64) {
 	if o.drained.Load() || int64(len(o.acks)) >= o.batch.Load() {
 		o.hurry()
 	} else if len(o.acks) == 1 {
+		// It is never stopped: putting off a running timer, unlike starting one, wakes no thread.
 		o.timer.Reset(ackPatience)
 	}
 }
@@ -62,7 +63,7 @@ func (o *origin) hurry() {
 	}
 }
 
-// sendAcks has one call under way at a time, and what is acked meanwhile goes in the next.
+// sendAcks keeps handlers from waiting for a daemon that does not read.
 func (o *origin) sendAcks() {
 	for {
 		select {
@@ -74,16 +75,14 @@ func (o *origin) sendAcks() {
 		ids := o.acks
 		o.acks = make([]uint64, 0, len(ids))
 		o.calls++
-		o.timer.Stop()
-		// Whatever else was urgent goes in this call.
+		// Whatever else was urgent goes in this request.
 		select {
 		case <-o.due:
 		default:
 		}
 		o.mu.Unlock()
 		if len(ids) > 0 {
-			_, err := o.link.messaging.Ack(o.stream, &pb.AckRequest{ConsumerId: o.consumerID, DeliveryIds: ids})
-			o.abandonOn(err)
+			o.link.acks.send(o, ids)
 		}
 		o.endCall()
 	}
@@ -145,11 +144,13 @@ func (o *origin) close() {
 	ctx, cancel := context.WithTimeout(o.stream, o.link.options.PublishTimeout)
 	defer cancel()
 	o.mu.Lock()
-	defer o.mu.Unlock()
 	o.hurry()
-	if waitFor(ctx, &o.idle, func() bool { return o.calls == 0 && len(o.acks) == 0 }) != nil {
-		o.abandonOn(ctx.Err())
+	err := waitFor(ctx, &o.idle, func() bool { return o.calls == 0 && len(o.acks) == 0 })
+	o.mu.Unlock()
+	if err == nil {
+		err = o.link.acks.flush(ctx)
 	}
+	o.abandonOn(err)
 }
 
 func (o *origin) call(run func()) {

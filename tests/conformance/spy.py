@@ -22,7 +22,7 @@ class Spy(grpc.GenericRpcHandler):
         self.holding = False
         self._daemon = daemon
         self._requests: dict[str, list[bytes]] = collections.defaultdict(list)
-        self._held = ""
+        self._held: tuple[str, str] | None = None
         self._released = threading.Event()
         self._server = grpc.server(ThreadPoolExecutor(32), [self], options=UNLIMITED)
         self._server.add_insecure_port(self.address)
@@ -38,9 +38,9 @@ class Spy(grpc.GenericRpcHandler):
     def published(self) -> list[Any]:
         return [each.message for batch in self.requests("PublishStream") for each in batch.messages]
 
-    def hold(self, method: str) -> None:
-        """Keeps this method's responses from the client."""
-        self._held = method
+    def hold(self, method: str, what: str = "responses") -> None:
+        """Keeps this method's "responses" from the client, or its "requests" from the daemon."""
+        self._held = (method, what)
         self._released.clear()
 
     def release(self) -> None:
@@ -48,7 +48,7 @@ class Spy(grpc.GenericRpcHandler):
 
     def break_held_calls(self) -> None:
         """Fails them as a daemon's death does: what was held never arrives."""
-        self._held = ""
+        self._held = None
         self.release()
 
     def service(self, details: grpc.HandlerCallDetails) -> Any:
@@ -59,19 +59,26 @@ class Spy(grpc.GenericRpcHandler):
             return request
 
         def forward(requests: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
-            self.calls[method] += 1
-            stub: Any = self._daemon.channel.stream_stream(details.method)
-            call = stub(map(note, requests))
-            context.add_callback(call.cancel)
-            try:
-                for response in call:
-                    if method == self._held:
+            broken = threading.Event()
+
+            def gate(messages: Iterator[bytes], what: str) -> Iterator[bytes]:
+                for message in messages:
+                    if self._held == (method, what):
                         self.holding = True
                         self._released.wait()
-                        if method != self._held:
-                            context.abort(grpc.StatusCode.UNAVAILABLE, "broken by the test")
-                    yield response
+                        if self._held is None:
+                            return broken.set()
+                    yield message
+
+            self.calls[method] += 1
+            stub: Any = self._daemon.channel.stream_stream(details.method)
+            call = stub(gate(map(note, requests), "requests"))
+            context.add_callback(call.cancel)
+            try:
+                yield from gate(call, "responses")
             except grpc.RpcError as error:
                 context.abort(error.code(), error.details() or "")
+            if broken.is_set():
+                context.abort(grpc.StatusCode.UNAVAILABLE, "broken by the test")
 
         return grpc.stream_stream_rpc_method_handler(forward)

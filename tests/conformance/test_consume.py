@@ -59,7 +59,56 @@ def test_acks_are_batched(connect, spy, daemon):
 
     assert [body_of(each) for each in consumer.take(1000)] == sent
     wait_acked(daemon, 1000)
-    assert len(spy.requests("Ack")) <= 500
+    assert len(spy.requests("AckStream")) <= 100
+
+
+def test_consumers_share_one_ack_stream_and_outlive_each_other(connect, spy, daemon):
+    client = connect(spy)
+    first, second = (client.open("consume", queue="jobs", prefetch=1) for _ in range(2))
+    assert not spy.calls["AckStream"]
+    daemon.fill(2, queue="jobs")
+
+    for consumer in (first, second):
+        client.settle(consumer.next())
+    wait_acked(daemon, 2)
+    assert spy.calls["AckStream"] == 1
+
+    client.start("stop", consumer=first.id).wait()
+    daemon.publish(queue="jobs")
+    client.settle(second.next())
+    wait_acked(daemon, 3)
+
+
+@pytest.mark.parametrize("op", ["consume", "iterate"])
+def test_closing_waits_until_the_acks_are_applied(connect, spy, daemon, op):
+    client = connect(spy)
+    daemon.publish(queue="jobs")
+    spy.hold("AckStream", "requests")
+    client.settle(client.open(op, queue="jobs").next())
+    wait_until(lambda: spy.holding, "the ack")
+
+    closing = client.start_closing()
+
+    closing.expect_blocked()
+    spy.release()
+    closing.wait()
+    assert daemon.transport().acked == 1
+
+
+def test_a_lost_ack_does_not_use_up_the_prefetch(connect, spy, daemon):
+    client = connect(spy)
+    daemon.publish(b"twice", queue="jobs")
+    consumer = client.open("consume", queue="jobs", prefetch=1)
+    spy.hold("AckStream", "requests")
+    client.settle(consumer.next())
+    wait_until(lambda: spy.holding, "the ack")
+
+    spy.break_held_calls()
+
+    again = consumer.next()
+    assert (body_of(again), again["attempt"], again["redelivered"]) == (b"twice", 1, True)
+    client.settle(again)
+    wait_acked(daemon, 1)
 
 
 def test_an_exception_is_logged_and_retried_with_its_text(client, daemon, unique):

@@ -140,7 +140,7 @@ void Client::Close() {
     }
   }
   parts_->publisher.Close();
-  parts_->shared.settler->Flush();
+  parts_->shared.settler->acks().Flush();
 }
 
 Client::Published Client::Publish(v1::PublishRequest request) {

@@ -69,7 +69,7 @@ Receipt::~Receipt() {
 
 void Receipt::Ack() {
   if (!origin_) return;
-  origin_->settler->Ack(origin_->consumer_id, delivery_id_);
+  origin_->settler->acks().Add(origin_->consumer_id, delivery_id_);
   origin_.reset();
 }
 

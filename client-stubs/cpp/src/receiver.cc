@@ -153,7 +153,7 @@ class StreamReceiver final : public Receiver<D> {
 
   void Close() override {
     Stop();
-    shared_.settler->Flush();
+    shared_.settler->acks().Flush();
     const std::lock_guard lock(mutex_);
     closed_ = true;
     Cancel();
@@ -230,6 +230,7 @@ class StreamReceiver final : public Receiver<D> {
     for (Response response; stream->Read(&response);) Take(response);
     absl::Status status = FromGrpc(stream->Finish());
     lock.lock();
+    if (origin_) shared_.settler->acks().Forget(origin_->consumer_id);
     context_ = nullptr;
     return status;
   }
@@ -255,6 +256,8 @@ class StreamReceiver final : public Receiver<D> {
         return revoked.contains(delivery.delivery_id());
       });
     }
+    shared_.settler->acks().Expect(origin_->consumer_id, *context_,
+                                   waiting_.size());
     changed_.notify_all();
     // No prefetch holds back a stream that acks by itself; not reading does.
     if (auto_ack_) {

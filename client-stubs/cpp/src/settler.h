@@ -1,16 +1,11 @@
 #ifndef SIDEHARE_SRC_SETTLER_H_
 #define SIDEHARE_SRC_SETTLER_H_
 
-#include <condition_variable>
-#include <cstdint>
 #include <memory>
-#include <mutex>
-#include <string>
-#include <thread>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "sidehare/v1/messaging.pb.h"
+#include "src/acks.h"
 
 namespace sidehare::client {
 
@@ -21,12 +16,8 @@ class Connection;
 class Settler {
  public:
   explicit Settler(std::shared_ptr<Connection> connection);
-  ~Settler();
 
-  // Sent by a thread of its own, with all others that come during one call.
-  void Ack(const std::string& consumer_id, uint64_t delivery_id);
-  // Waits until the acks so far have been sent.
-  void Flush();
+  Acks& acks() { return acks_; }
 
   // These wait for the daemon.
   absl::Status Send(const v1::NackRequest& request);
@@ -34,19 +25,8 @@ class Settler {
   absl::Status Send(const v1::StopConsumerRequest& request);
 
  private:
-  void Run();
-
   const std::shared_ptr<Connection> connection_;
-
-  std::mutex mutex_;  // Guards what follows.
-  std::condition_variable work_;
-  std::condition_variable progress_;
-  absl::flat_hash_map<std::string, v1::AckRequest> acks_;
-  uint64_t accepted_ = 0;
-  uint64_t sent_ = 0;
-  bool closing_ = false;
-
-  std::thread thread_;
+  Acks acks_;
 };
 
 }  // namespace sidehare::client

@@ -1,3 +1,4 @@
+import { Acks } from "./acks";
 import { type Admin, adminOn } from "./admin";
 import { Consumer, type Handling, Receiver, handlingMessages, handlingPattern } from "./consumers";
 import { Declarations } from "./declarations";
@@ -27,6 +28,7 @@ export class Client implements AsyncDisposable {
   /** What it declares is not repeated after a restart of the daemon; `declare` does that. */
   readonly admin: Admin;
   private readonly link: Link;
+  private readonly acks: Acks;
   private readonly declarations: Declarations;
   private readonly publisher: Publisher;
   private readonly consumers = new Map<Inbox, { close(): Promise<void> }>();
@@ -35,6 +37,7 @@ export class Client implements AsyncDisposable {
   /** @internal */
   constructor(link: Link, given: options.ConnectOptions) {
     this.link = link;
+    this.acks = new Acks(link);
     this.admin = adminOn(link);
     this.declarations = new Declarations(link);
     this.publisher = new Publisher(link, given, () => this.declarations.restore());
@@ -263,7 +266,7 @@ export class Client implements AsyncDisposable {
   ): Promise<T> {
     signal?.throwIfAborted();
     if (this.closing) throw closedError();
-    const inbox = new Inbox(this.link, source);
+    const inbox = new Inbox(this.link, this.acks, source);
     const forget = onAbort(signal, () => inbox.stop());
     const ended = () => {
       forget();

@@ -1,7 +1,9 @@
 // A consumer's stream, reopened until it is stopped.
 
 import type { ClientReadableStream } from "@grpc/grpc-js";
+import { performance } from "node:perf_hooks";
 
+import type { Acks } from "./acks";
 import { Slot } from "./deliveries";
 import { type SidehareError, daemonWentAway } from "./errors";
 import { type Link, RETRY_PAUSE_MS, endOf } from "./link";
@@ -45,6 +47,7 @@ export class Inbox {
 
   constructor(
     readonly link: Link,
+    private readonly acks: Acks,
     private readonly source: Source,
   ) {
     if (!Buffer.isBuffer(source.request)) this.position = source.request;
@@ -109,6 +112,7 @@ export class Inbox {
       const error = await endOf(call);
 
       const { origin, lastGiven } = this;
+      if (origin) origin.ended = true;
       this.call = this.origin = this.lastGiven = undefined;
       this.waiting.takeAll();
       if (lastGiven) this.position?.passOver(lastGiven);
@@ -140,7 +144,9 @@ export class Inbox {
         this.waiting.push(new Slot(this.origin, response, start, end));
         this.sleepers.shift()?.();
       } else if (field === CONSUMER_ID) {
-        this.origin ??= new Origin(this.link, response.toString("utf8", start, end), this.waiting);
+        if (this.origin) continue;
+        const consumerId = response.toString("utf8", start, end);
+        this.origin = new Origin(this.link, this.acks, consumerId, this.call!, this.waiting);
       } else if (field === REVOKED_IDS) {
         this.revoke(response.subarray(start, end));
       } else if (field === QUEUE) {

@@ -88,7 +88,7 @@ export class Link {
   /** Why the daemon is not in use; empty while it is. The publisher keeps it current. */
   problem = "";
   closed = false;
-  private readonly calls = new Set<grpc.ClientUnaryCall>();
+  private readonly calls = new Set<{ cancel(): void }>();
 
   static async open(options: ConnectOptions): Promise<Link> {
     checkConnect(options);
@@ -142,7 +142,7 @@ export class Link {
     await this.callOnce(admin.getStatus, {}, { timeoutMs: PROBE_TIMEOUT_MS, signal });
   }
 
-  async callRaw(path: string, request: Buffer, options: CallOptions): Promise<Buffer> {
+  private async callRaw(path: string, request: Buffer, options: CallOptions): Promise<Buffer> {
     const { signal, timeoutMs } = options;
     if (this.closed) throw closedError();
     signal?.throwIfAborted();
@@ -196,6 +196,13 @@ export class Link {
   openStream(path: string, request: Buffer): grpc.ClientReadableStream<Buffer> {
     if (this.closed) throw closedError();
     return this.client.makeServerStreamRequest(path, asIs, asIs, request, this.metadata);
+  }
+
+  /** Closing the link cancels it. */
+  openDuplex(path: string): grpc.ClientDuplexStream<Buffer, Buffer> {
+    const stream = this.client.makeBidiStreamRequest(path, asIs, asIs, this.metadata);
+    this.calls.add(stream);
+    return stream.on("status", () => this.calls.delete(stream));
   }
 
   close(): void {

@@ -1,41 +1,49 @@
 // Tells the daemon what became of deliveries, without making a handler wait.
 
+import type { Acks } from "./acks";
 import { type SidehareError, hadNoAnswer } from "./errors";
 import { NackAction, NackRequest, type ReplyRequest } from "./generated/sidehare/v1/messaging";
 import { CALL_TIMEOUT_MS, type Link, messaging } from "./link";
-import { Writer, fieldSize, varintSize } from "./wire";
 
-// A call costs as much as hundreds of acks in it, so an ack waits this long at most for company.
+// A request costs as much as a hundred acks in it, so an ack waits this long at most for company.
 const ACK_PATIENCE_MS = 5;
-const CONSUMER_ID = 1; // Of AckRequest.
-const DELIVERY_IDS = 2;
 
 /** The stream that a delivery came on: its id means nothing on any other. */
 export class Origin {
-  /** How many deliveries the daemon is known to leave with us. Half keep it sending. */
+  ended = false;
+  /** How many deliveries the daemon is known to leave with us. */
   private window = 0;
-  private acksUnderWay = 0;
   private acks: number[] = [];
-  private timer: NodeJS.Timeout | undefined;
-  private sending = false;
-  private flushing = false;
+  private readonly timer = setTimeout(() => this.stopWaiting(), ACK_PATIENCE_MS).unref();
+  private timed = false;
+  private deciding = false;
   private readonly calls = new Set<Promise<unknown>>();
 
   constructor(
     private readonly link: Link,
-    private readonly consumerId: string,
+    private readonly ackStream: Acks,
+    readonly consumerId: string,
+    private readonly stream: { cancel(): void },
     private readonly waiting: { size: number },
   ) {}
 
   ack(id: number): void {
-    const count = this.acks.push(id);
-    if (this.sending) return;
-    if (2 * count >= this.window || this.flushing) this.sendAcks();
-    else this.timer ??= setTimeout(() => this.stopWaiting(), ACK_PATIENCE_MS);
+    this.acks.push(id);
+    if (this.deciding) return;
+    this.deciding = true;
+    // After every handler that can finish without the event loop.
+    process.nextTick(this.decide);
   }
 
   noteArrivals(): void {
-    this.window = Math.max(this.window, this.waiting.size + this.acks.length + this.acksUnderWay);
+    this.window = Math.max(this.window, this.waiting.size + this.acks.length);
+  }
+
+  /** Keeps an outcome that was lost from using up the prefetch. */
+  abandon(error: SidehareError): void {
+    if (this.ended) return;
+    this.link.log("cannot settle deliveries, so their messages will come again", error);
+    this.stream.cancel();
   }
 
   nack(id: number, how: Partial<NackRequest>): void {
@@ -70,10 +78,21 @@ export class Origin {
   }
 
   async flush(): Promise<void> {
-    this.flushing = true;
-    if (this.acks.length > 0 && !this.sending) this.sendAcks();
+    this.sendAcks();
     while (this.calls.size > 0) await Promise.all(this.calls);
+    this.sendAcks(); // A refused nack becomes an ack.
+    await this.ackStream.flush();
   }
+
+  private readonly decide = () => {
+    this.deciding = false;
+    if (4 * this.acks.length >= this.window) {
+      this.sendAcks();
+    } else if (!this.timed) {
+      this.timed = true;
+      this.timer.refresh();
+    }
+  };
 
   private limits() {
     return { timeoutMs: this.link.publishTimeoutMs };
@@ -81,43 +100,16 @@ export class Origin {
 
   /** Deliveries have slowed, or the daemon's limit has shrunk. */
   private stopWaiting(): void {
+    if (!this.timed) return;
     this.window = 0;
     this.noteArrivals();
     this.sendAcks();
   }
 
   private sendAcks(): void {
-    clearTimeout(this.timer);
-    this.timer = undefined;
-    this.sending = true;
-    const send = async () => {
-      // Whatever else this turn of the event loop acks goes with it.
-      await new Promise(setImmediate);
-      do {
-        this.acksUnderWay = this.acks.length;
-        const request = this.encodeAcks(this.acks.splice(0));
-        await this.link
-          .callRaw(messaging.ack.path, request, { timeoutMs: CALL_TIMEOUT_MS })
-          .catch((error) =>
-            this.link.log("acks were lost, so their messages will come again", error),
-          );
-      } while (this.acks.length > 0 && (this.flushing || 2 * this.acks.length >= this.window));
-      this.acksUnderWay = 0;
-      this.sending = false;
-      if (this.acks.length > 0) this.timer = setTimeout(() => this.stopWaiting(), ACK_PATIENCE_MS);
-    };
-    this.track(send());
-  }
-
-  private encodeAcks(ids: number[]): Buffer {
-    const idBytes = ids.reduce((sum, id) => sum + varintSize(id), 0);
-    const nameBytes = Buffer.byteLength(this.consumerId);
-    const writer = new Writer(fieldSize(nameBytes) + fieldSize(idBytes));
-    writer.field(CONSUMER_ID, nameBytes);
-    writer.raw(this.consumerId);
-    writer.field(DELIVERY_IDS, idBytes);
-    for (const id of ids) writer.varint(id);
-    return writer.finish();
+    this.timed = false;
+    if (this.acks.length > 0 && !this.ended) this.ackStream.send(this, this.acks);
+    this.acks = [];
   }
 
   private settle(call: Promise<unknown>, refused: (error: SidehareError) => void): void {

@@ -10,7 +10,6 @@ import { type Link, RETRY_PAUSE_MS, endOf, messaging } from "./link";
 import type { ConnectOptions, PublishOptions } from "./options";
 import { contentTypeOf, encodeBody } from "./values";
 import { type Deferred, Fifo, abortable, deferred } from "./waiting";
-import { asIs } from "./wire";
 
 const BATCH_MESSAGES = 500;
 const BATCH_BYTES = 1 << 20;
@@ -203,8 +202,7 @@ export class Publisher {
   }
 
   private async readStream(): Promise<SidehareError> {
-    const { client, metadata } = this.link;
-    const stream = client.makeBidiStreamRequest(messaging.publishStream.path, asIs, asIs, metadata);
+    const stream = this.link.openDuplex(messaging.publishStream.path);
     stream.on("data", (response: Buffer) => {
       if (stream !== this.stream) return;
       const { failures } = PublishStreamResponse.decode(response);

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Generic
 
 from sidehare import _options, errors
+from sidehare._acks import Acks
 from sidehare._declarations import Declarations
 from sidehare._deliveries import Delivery, Incoming, Message, Reply
 from sidehare._inbox import D, Inbox
@@ -20,7 +21,6 @@ from sidehare._options import (
     build,
 )
 from sidehare._publisher import Publisher, R
-from sidehare._settler import Settler
 from sidehare._values import Seconds, decode_json, encode_body, to_seconds
 from sidehare._workers import Workers, answer_query, answer_request, with_payload
 from sidehare.v1 import admin_pb2, messaging_pb2, patterns_pb2, topology_pb2
@@ -31,7 +31,7 @@ class Core(Generic[R]):
         self.link = link
         self._declarations = Declarations(link)
         self.publisher = Publisher(link, options, receipt, self._declarations.restore)
-        self._settler = Settler(link)
+        self._acks = Acks(link)
         self._lock = threading.Lock()  # Guards what follows.
         self._consumers: dict[Inbox[Any], Workers[Any] | None] = {}
         self._closing = False
@@ -51,7 +51,7 @@ class Core(Generic[R]):
             try:
                 await self.publisher.close()
             finally:
-                self._settler.close()
+                self._acks.close()
                 self.link.close()
 
     async def publish(self, body: object, options: PublishOptions) -> str:
@@ -193,7 +193,7 @@ class Core(Generic[R]):
         )
 
     async def _open(self, method: Any, request: Any, kind: type[D]) -> Inbox[D]:
-        inbox = Inbox(self._settler, method, request, kind)
+        inbox = Inbox(self._acks, method, request, kind)
         inbox.on_close = lambda: self._forget(inbox)
         with self._lock:
             if self._closing:

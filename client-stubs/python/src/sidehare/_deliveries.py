@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar, Unpack, cast, overload
 
 from sidehare._options import MessageOptions, build, message
-from sidehare._settler import Origin, as_reason
+from sidehare._origin import Origin, as_reason
 from sidehare._values import Seconds, decode_json, from_fields
 from sidehare.v1 import message_pb2, messaging_pb2, patterns_pb2
 

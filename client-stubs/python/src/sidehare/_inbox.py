@@ -9,10 +9,11 @@ from typing import Any, Generic, TypeVar
 import grpc
 
 from sidehare import errors
+from sidehare._acks import Acks
 from sidehare._deliveries import Settleable
 from sidehare._link import DAEMON_AWAY, RETRY_PAUSE, log
+from sidehare._origin import Origin
 from sidehare._runtime import Signal, start_thread
-from sidehare._settler import Origin, Settler
 from sidehare._stream_position import StreamPosition
 from sidehare._values import Seconds, to_seconds
 
@@ -28,12 +29,12 @@ _TURN = 128
 class Inbox(Generic[D]):
     """A thread always reads, so that we learn of revocations. Prefetch bounds what waits here."""
 
-    def __init__(self, settler: Settler, method: Any, request: Any, kind: type[D]) -> None:
+    def __init__(self, acks: Acks, method: Any, request: Any, kind: type[D]) -> None:
         self.queue = ""
         self._refusal: errors.SidehareError | None = None
         self.on_close: Callable[[], object] = lambda: None
-        self._settler = settler
-        self._link = settler.link
+        self._acks = acks
+        self._link = acks.link
         self._method = method
         self._request = request
         self._kind = kind
@@ -164,6 +165,7 @@ class Inbox(Generic[D]):
                 last_given, self._last_given = self._last_given, None
                 self._waiting.clear()
             if origin is not None:
+                origin.ended = True
                 pause, reported = RETRY_PAUSE, None
                 self._position.pass_over(last_given and last_given._raw)
             elif error is not None and self._position.withdraw(error):
@@ -202,8 +204,9 @@ class Inbox(Generic[D]):
 
     def _take(self, response: Any) -> None:
         with self._lock:
-            origin = self._origin or Origin(self._settler, response.consumer_id, self._waiting)
-            self._origin = origin
+            if (origin := self._origin) is None:
+                origin = Origin(self._acks, response.consumer_id, self._call, self._waiting)
+                self._origin = origin
             if response.revoked_ids:
                 revoked = set(response.revoked_ids)
                 kept = [each for each in self._waiting if each._raw.delivery_id not in revoked]

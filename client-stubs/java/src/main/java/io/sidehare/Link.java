@@ -44,6 +44,7 @@ final class Link {
   }
 
   final ManagedChannel channel;
+  final Acks acks = new Acks(this);
   final Duration connectTimeout;
   final Duration publishTimeout;
   // Why the daemon is not in use; null while it is. The publisher keeps it current.

@@ -4,7 +4,7 @@ import io.grpc.ClientCall;
 import io.grpc.Deadline;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
-import io.sidehare.v1.AckRequest;
+import io.sidehare.v1.AckStreamRequest;
 import io.sidehare.v1.MessagingServiceGrpc;
 import io.sidehare.v1.NackAction;
 import io.sidehare.v1.NackRequest;
@@ -25,15 +25,13 @@ final class Origin {
 
   // Whether an ack can expect no company.
   volatile boolean drained;
-  // How many acks are worth a call.
+  // How many acks are worth a request.
   volatile int batch;
 
   private final Link link;
   private final String consumerId;
   private final ClientCall<?, ?> stream;
-  private final AckRequest.Builder acks;
-  private boolean acking;
-  private boolean due;
+  private final AckStreamRequest.Builder acks;
   private boolean timed;
   private long oldestAck;
   private int calls;
@@ -43,68 +41,37 @@ final class Origin {
     this.link = link;
     this.consumerId = consumerId;
     this.stream = stream;
-    acks = AckRequest.newBuilder().setConsumerId(consumerId);
+    acks = AckStreamRequest.newBuilder().setConsumerId(consumerId);
   }
 
-  void ack(long id) {
-    synchronized (this) {
-      if (acks.addDeliveryIds(id).getDeliveryIdsCount() == 1) {
-        oldestAck = System.nanoTime();
-      }
-      if (!drained && acks.getDeliveryIdsCount() < batch) {
-        if (!timed) {
-          timed = true;
-          Link.later(ACK_PATIENCE_MS, this::checkPatience);
-        }
-        return;
-      }
-      due = true;
-      if (acking) {
-        return;
-      }
+  synchronized void ack(long id) {
+    if (acks.addDeliveryIds(id).getDeliveryIdsCount() == 1) {
+      oldestAck = System.nanoTime();
     }
-    sendAcks();
+    if (drained || acks.getDeliveryIdsCount() >= batch) {
+      sendAcks();
+    } else if (!timed) {
+      timed = true;
+      Link.later(ACK_PATIENCE_MS, this::checkPatience);
+    }
   }
 
   /** The timer may have been set for acks that have since been sent. */
-  private void checkPatience() {
-    synchronized (this) {
-      long left = ACK_PATIENCE_MS - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - oldestAck);
-      timed = left > 0 && acks.getDeliveryIdsCount() > 0;
-      if (timed) {
-        Link.later(left, this::checkPatience);
-        return;
-      }
-      due = true;
+  private synchronized void checkPatience() {
+    long left = ACK_PATIENCE_MS - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - oldestAck);
+    timed = left > 0 && acks.getDeliveryIdsCount() > 0;
+    if (timed) {
+      Link.later(left, this::checkPatience);
+    } else {
+      sendAcks();
     }
-    sendAcks();
   }
 
-  /** One call is under way at a time, and what is acked meanwhile goes in the next. */
   private void sendAcks() {
-    AckRequest request;
-    synchronized (this) {
-      if (acking || !due) {
-        return;
-      }
-      due = false;
-      if (acks.getDeliveryIdsCount() == 0) {
-        return;
-      }
-      request = acks.build();
-      acks.clearDeliveryIds();
-      acking = true;
+    if (acks.getDeliveryIdsCount() > 0 && !ended) {
+      link.acks.send(this, acks.build());
     }
-    call(
-        MessagingServiceGrpc.getAckMethod(),
-        request,
-        error -> {
-          abandonOn(error);
-          synchronized (this) {
-            acking = false;
-          }
-          sendAcks();
-        });
+    acks.clearDeliveryIds();
   }
 
   void nack(NackRequest.Builder outcome) {
@@ -164,21 +131,18 @@ final class Origin {
         });
   }
 
-  /** Waits until the last outcomes are sent, or there is no use in sending them. */
+  /** Waits until the last outcomes are applied, or there is no use in sending them. */
   void flush() {
-    synchronized (this) {
-      drained = true;
-      due = true;
-    }
-    sendAcks();
     Deadline limit = Link.after(link.publishTimeout);
     synchronized (this) {
-      while (!ended
-          && !limit.isExpired()
-          && (calls > 0 || acking || acks.getDeliveryIdsCount() > 0)) {
+      drained = true;
+      sendAcks();
+      while (!ended && !limit.isExpired() && calls > 0) {
         Waiting.block(() -> wait(Math.max(1, limit.timeRemaining(TimeUnit.MILLISECONDS))));
       }
     }
+    long left = limit.timeRemaining(TimeUnit.NANOSECONDS);
+    Waiting.await(link.acks.flush().copy().completeOnTimeout(null, left, TimeUnit.NANOSECONDS));
   }
 
   synchronized void noteEnded() {
@@ -187,7 +151,7 @@ final class Origin {
   }
 
   /** Keeps an outcome that was lost from using up the prefetch. */
-  private void abandonOn(SidehareException error) {
+  void abandonOn(SidehareException error) {
     if (error != null && !ended) {
       Link.warn("cannot settle deliveries, so their messages will come again", error);
       stream.cancel("an outcome was lost", null);

@@ -7,12 +7,11 @@ from typing import Any
 
 import grpc
 
-from sidehare._link import CALL_TIMEOUT, NO_ANSWER, Link, log
-from sidehare._runtime import Signal, start_thread
+from sidehare._acks import Acks
+from sidehare._link import CALL_TIMEOUT, NO_ANSWER, log
+from sidehare._runtime import Signal
 from sidehare.v1 import messaging_pb2
 
-# A call costs as much as hundreds of acks in it, so an ack waits this long at most for company.
-_ACK_PATIENCE = 0.005
 # The daemon keeps less.
 _MAX_REASON = 16384
 
@@ -23,50 +22,17 @@ def as_reason(text: str) -> str:
     return text[:_MAX_REASON].encode(errors="replace").decode()
 
 
-class Settler:
-    def __init__(self, link: Link) -> None:
-        self.link = link
-        self._changed = threading.Condition()  # Guards what follows.
-        self._due: set[Origin] = set()
-        self._urgent = False
-        self._closed = False
-        start_thread("acks", self._run)
-
-    def schedule(self, origin: "Origin", urgent: bool) -> None:
-        with self._changed:
-            self._due.add(origin)
-            self._urgent |= urgent
-            self._changed.notify()
-
-    def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify()
-
-    def _run(self) -> None:
-        while True:
-            with self._changed:
-                while not self._due:
-                    if self._closed:
-                        return
-                    self._changed.wait()
-                if not self._urgent:
-                    self._changed.wait_for(lambda: self._urgent, _ACK_PATIENCE)
-                due, self._due, self._urgent = self._due, set(), False
-            for origin in due:
-                origin.send_acks()
-
-
 class Origin:
     """The stream that a delivery came on: its id means nothing on any other."""
 
-    def __init__(self, settler: Settler, consumer_id: str, waiting: Sized) -> None:
+    def __init__(self, ack_stream: Acks, consumer_id: str, call: Any, waiting: Sized) -> None:
         self.consumer_id = consumer_id
+        self.ended = False
         # Half of what the daemon is known to leave with us: the other half keeps it sending.
-        self._worth_a_call = 0
-        self._acks_under_way = 0
-        self._settler = settler
-        self._link = settler.link
+        self._worth_a_request = 0
+        self._ack_stream = ack_stream
+        self._link = ack_stream.link
+        self._stream = call
         self._waiting = waiting
         self._acks: collections.deque[int] = collections.deque()
         self._state = _IDLE
@@ -77,33 +43,32 @@ class Origin:
     def ack(self, delivery_id: int) -> None:
         acks = self._acks
         acks.append(delivery_id)
-        state = _DUE if len(acks) < self._worth_a_call else _URGENT
+        state = _DUE if len(acks) < self._worth_a_request else _URGENT
         if state > self._state:
             self._state = state
-            self._settler.schedule(self, state == _URGENT)
+            self._ack_stream.schedule(self, state == _URGENT)
 
     def note_arrivals(self) -> None:
-        held = len(self._waiting) + len(self._acks) + self._acks_under_way
-        self._worth_a_call = max(self._worth_a_call, held // 2)
+        held = len(self._waiting) + len(self._acks)
+        self._worth_a_request = max(self._worth_a_request, held // 2)
 
-    def send_acks(self) -> None:
-        self._count_call(+1)
+    def take_acks(self) -> messaging_pb2.AckStreamRequest | None:
         if self._state == _DUE:  # Deliveries have slowed, or the daemon's limit has shrunk.
-            self._worth_a_call = 0
+            self._worth_a_request = 0
             self.note_arrivals()
         # Before taking them, so that a later ack schedules us again.
         self._state = _IDLE
         take = self._acks.popleft
         ids = [take() for _ in range(len(self._acks))]
-        self._acks_under_way = len(ids)
-        try:
-            if ids:
-                request = messaging_pb2.AckRequest(consumer_id=self.consumer_id, delivery_ids=ids)
-                self._link.messaging.Ack(request, CALL_TIMEOUT, self._link.metadata)
-        except (grpc.RpcError, ValueError):
-            log.warning("%d acks were lost, so their messages will come again", len(ids))
-        self._acks_under_way = 0
-        self._count_call(-1)
+        if self.ended or not ids:
+            return None
+        return messaging_pb2.AckStreamRequest(consumer_id=self.consumer_id, delivery_ids=ids)
+
+    def abandon(self, why: object) -> None:
+        """Keeps an outcome that was lost from using up the prefetch."""
+        if not self.ended:
+            log.warning("cannot settle deliveries, so their messages will come again: %r", why)
+            self._stream.cancel()
 
     def nack(self, request: messaging_pb2.NackRequest) -> None:
         def refused(error: grpc.RpcError) -> None:
@@ -142,12 +107,14 @@ class Origin:
         self._start(self._link.messaging.StopConsumer, request, CALL_TIMEOUT, give_back)
 
     async def flush(self) -> None:
+        idle = self._link.runtime.signal()
         with self._lock:
-            if not self._acks and not self._calls:
-                return
-            self._when_idle.append(idle := self._link.runtime.signal())
-        self._settler.schedule(self, True)
+            self._when_idle.append(idle)
+            self._count_call(0)
         await idle.wait(self._link.publish_timeout)
+        # Another thread may have marked us due, and not yet have told the stream.
+        self._ack_stream.schedule(self, True)
+        await self._ack_stream.flush()
 
     def _call(self, method: Any, request: Any, refused: Callable[[grpc.RpcError], None]) -> None:
         def ended(error: grpc.RpcError | None) -> None:
@@ -182,5 +149,5 @@ class Origin:
     def _count_call(self, change: int) -> None:
         with self._lock:
             self._calls += change
-            while self._when_idle and not self._calls and not self._acks:
+            while self._when_idle and not self._calls:
                 self._when_idle.pop().set()
