@@ -115,10 +115,12 @@ def test_another_users_daemon_relays_and_its_middleware_sees_nothing(
 def test_namespaces_share_no_helper_queue(amqp_daemon, broker, peer, queue, namespace):
     sender = amqp_daemon(queues={queue: {}})
     stranger = amqp_daemon(config={"namespace": f"{namespace}x"})
-    sender.publish(b"mine", queue=queue, delay=timedelta(milliseconds=500))
+    # Far longer than making the helper queues takes, or the sender would deliver it itself.
+    delay = timedelta(seconds=4)
+    sender.publish(b"mine", queue=queue, delay=delay)
     sender.kill()
 
-    stranger.publish(b"theirs", queue=queue, delay=timedelta(milliseconds=500))
+    stranger.publish(b"theirs", queue=queue, delay=delay)
 
     assert peer.get(queue).body == b"theirs"
     wait_until(lambda: peer.depth(f"{namespace}.due") == 1)
