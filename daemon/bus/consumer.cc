@@ -203,26 +203,37 @@ size_t Consumer::Sendable() {
     bytes += waiting_[count]->response_bytes;
     if (bytes > limit) return count;
   }
-  // An application with more in hand than we have for it is not waiting, and
-  // each response costs it far more than a message in one does.
-  if (unsettled_.size() <= count || grouped_enough_ || pool_ != nullptr) {
-    return count;
-  }
-  if (!grouping_.pending()) {
-    grouping_.After(kGroupingTime, [this] {
-      grouped_enough_ = true;
-      Flush();
-    });
+  const TimePoint now = Now();
+  const TimePoint until = GroupUntil(count, now);
+  if (until <= now) return count;
+  // Stopping or moving a timer wakes Asio's thread, so an early one just runs.
+  if (!grouping_.pending() || until < grouping_.expiry()) {
+    grouping_.At(until, [this] { Flush(); });
   }
   return 0;
 }
 
+// Each response costs an application far more than a message in one does.
+TimePoint Consumer::GroupUntil(size_t ready, TimePoint now) {
+  if (pool_ != nullptr) return now;
+  // With more in hand than we have for it, it is not waiting.
+  const TimePoint busy =
+      unsettled_.size() > ready ? waiting_.front()->since + kGroupingTime : now;
+  // The other half of the prefetch keeps the broker at work.
+  if (full() || 2 * ready >= options_.prefetch) return busy;
+  const TimePoint flooded = flood_.WaitUntil(now);
+  awaited_flood_ |= flooded > now;
+  return std::max(busy, flooded);
+}
+
 void Consumer::Ship(size_t count) {
-  grouped_enough_ = false;
-  if (grouping_.pending()) grouping_.Cancel();
+  const TimePoint now = Now();
+  if (std::exchange(awaited_flood_, false)) {
+    flood_.OnWaited(waiting_.back()->since, now);
+  }
+  flood_.OnResponse(count, now);
   DeliverySink::Shipment shipment = {.consumer_id = id_};
   shipment.deliveries.reserve(count);
-  const TimePoint now = Now();
   for (size_t i = 0; i < count; ++i) {
     WorkPtr work = std::move(waiting_.front());
     waiting_.pop_front();

@@ -10,6 +10,7 @@
 
 #include "absl/container/btree_map.h"
 #include "daemon/bus/dispatcher.h"
+#include "daemon/bus/flood_gauge.h"
 #include "daemon/bus/work.h"
 #include "daemon/bus/work_pool.h"
 
@@ -88,6 +89,8 @@ class Consumer {
   void Flush();
   // How many of `waiting_` should be sent now.
   size_t Sendable();
+  // When `ready` deliveries should go, if no more come.
+  TimePoint GroupUntil(size_t ready, TimePoint now);
   void Ship(size_t count);
   void ArmTimeout();
   void OnTimeout();
@@ -113,8 +116,9 @@ class Consumer {
   std::vector<uint64_t> revoked_;
   uint64_t last_id_ = 0;
 
-  // The timer has run out on the deliveries that are being grouped.
-  bool grouped_enough_ = false;
+  FloodGauge flood_;
+  // Whether the next response has been waiting for more of a flood.
+  bool awaited_flood_ = false;
   Timer grouping_;
   Timer timeout_;
   DeferredTask flush_;
