@@ -663,7 +663,7 @@ type ConsumeResponse struct {
 	// The same in every response of a stream; never used again, also after a restart.
 	ConsumerId string `protobuf:"bytes,1,opt,name=consumer_id,json=consumerId,proto3" json:"consumer_id,omitempty"`
 	// In queue order. An idle consumer gets a message at once; a busy one's may
-	// be grouped for about a millisecond.
+	// be grouped for about a millisecond, or three past 20,000 messages a second.
 	Deliveries []*Delivery `protobuf:"bytes,2,rep,name=deliveries,proto3" json:"deliveries,omitempty"`
 	// Earlier deliveries that were taken back, by a reconnect or `ack_timeout`.
 	// They come again, so do not start them.

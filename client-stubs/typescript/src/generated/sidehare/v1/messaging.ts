@@ -164,7 +164,7 @@ export interface ConsumeResponse {
   consumerId: string;
   /**
    * In queue order. An idle consumer gets a message at once; a busy one's may
-   * be grouped for about a millisecond.
+   * be grouped for about a millisecond, or three past 20,000 messages a second.
    */
   deliveries: Delivery[];
   /**
