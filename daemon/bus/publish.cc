@@ -12,7 +12,12 @@ namespace {
 // Enough to keep a broker busy. More would only wait here, and on a slow queue
 // would run into `publish_timeout` when it should slow the sender.
 constexpr size_t kStreamWindowBytes = size_t{4} << 20;
-// So that large messages overlap too.
+// But a broker syncs large messages to disk in groups too, so they get more for
+// as long as it is quick to confirm.
+constexpr size_t kWideWindowBytes = size_t{32} << 20;
+constexpr size_t kWideWindowMessages = 256;
+constexpr Duration kQuickConfirm = std::chrono::milliseconds(250);
+// So that the largest messages overlap too.
 constexpr size_t kLeastBatchesInFlight = 2;
 
 // Past this many failures, reasons are left out so that the response stays
@@ -72,6 +77,7 @@ class PublishSequence::State : public std::enable_shared_from_this<State> {
   void Submit(PublishRequests requests) {
     Entry& entry = entries_.emplace_back(bus_, std::move(requests), caller_);
     bytes_ += entry.batch.bytes();
+    messages_ += entry.batch.size();
     entry.batch.Filter([self = shared_from_this(), &entry] {
       entry.filtered = true;
       self->Advance();
@@ -80,7 +86,8 @@ class PublishSequence::State : public std::enable_shared_from_this<State> {
 
   bool WantsMore() const {
     if (entries_.empty()) return true;
-    return (bytes_ < kStreamWindowBytes ||
+    const bool wide = confirms_quickly_ && messages_ < kWideWindowMessages;
+    return (bytes_ < (wide ? kWideWindowBytes : kStreamWindowBytes) ||
             entries_.size() < kLeastBatchesInFlight) &&
            entries_.back().batch.LeftRoom();
   }
@@ -119,8 +126,12 @@ class PublishSequence::State : public std::enable_shared_from_this<State> {
 
   bool AnswerNext() {
     if (entries_.empty() || !entries_.front().finished) return false;
-    PublishFailures failures = entries_.front().batch.TakeFailures();
-    bytes_ -= entries_.front().batch.bytes();
+    Batch& batch = entries_.front().batch;
+    PublishFailures failures = batch.TakeFailures();
+    bytes_ -= batch.bytes();
+    messages_ -= batch.size();
+    confirms_quickly_ =
+        failures.empty() && Now() - batch.start() < kQuickConfirm;
     entries_.pop_front();
     --sent_;
     if (!abandoned_) answer_(std::move(failures));
@@ -134,6 +145,8 @@ class PublishSequence::State : public std::enable_shared_from_this<State> {
   // How many of `entries_` have gone to their transports.
   size_t sent_ = 0;
   size_t bytes_ = 0;
+  size_t messages_ = 0;
+  bool confirms_quickly_ = false;
   bool advancing_ = false;
   bool abandoned_ = false;
 };

@@ -27,6 +27,8 @@ class Batch {
 
   PublishFailures TakeFailures();
   const std::string& first_message_id() const { return first_message_id_; }
+  size_t size() const { return slots_.size(); }
+  TimePoint start() const { return start_; }
   size_t bytes() const { return bytes_; }
   // Whether the transports that it uses could buffer more.
   bool LeftRoom() const;
