@@ -1,5 +1,8 @@
 """Every buffer has a bound in bytes, and a stated behaviour past it."""
 
+import time
+from queue import SimpleQueue
+
 import pytest
 
 from harness import bodies, fails_with, failures, pb, publish_request, to_fields, wait_until
@@ -43,6 +46,35 @@ def test_past_max_buffered_a_publish_stream_is_slowed(proxied_daemon, proxy, pee
     proxy.resume()
     assert list(map(failures, responses)) == [{}] * 100
     assert bodies(peer.drain(queue)) == sent
+
+
+def test_a_stream_keeps_more_large_messages_in_flight_only_after_a_quick_confirm(
+    proxied_daemon, proxy, queue
+):
+    daemon = proxied_daemon(queues={queue: {}})
+    requests = SimpleQueue()
+    responses = daemon.publish_stream(iter(requests.get, None))
+
+    def expect_window(mebibytes):
+        proxy.silence(to_server=False)
+        for _ in range(40):
+            requests.put([publish_request(bytes(1024 * KIB), queue=queue)])
+        wait_until(lambda: daemon.transport().unconfirmed == mebibytes, "the window to fill")
+        with pytest.raises(TimeoutError):
+            wait_until(lambda: daemon.transport().unconfirmed > mebibytes, timeout=0.5)
+        proxy.resume()
+        assert [failures(next(responses)) for _ in range(40)] == [{}] * 40
+
+    def is_confirmed_quickly():
+        start = time.monotonic()
+        requests.put([publish_request(b"", queue=queue)])
+        next(responses)
+        return time.monotonic() - start < 0.25
+
+    expect_window(4)
+    wait_until(is_confirmed_quickly, "a quick confirm")
+    expect_window(32)
+    requests.put(None)
 
 
 def test_a_stream_request_larger_than_max_buffered_still_goes_through(amqp_daemon, peer, queue):
