@@ -1,9 +1,9 @@
-"""Many callers that each wait for their confirm."""
+"""Beside Dapr: many callers that each wait for their confirm, and consuming."""
 
 from bench.load import Program
 from bench.programs import BUILT, RABBITMQ_C, SIDEHARE
 from bench.scenario import Scenario, rates, total_cpu, versus
-from bench.transfer import publisher
+from bench.transfer import consumer, publisher
 
 DAPR = Program(
     [BUILT / "bench_dapr"],
@@ -28,5 +28,13 @@ SCENARIOS = [
             *versus(SERIAL, "sidehare"),
         ],
         quick=True,
-    )
+        close_call=True,
+    ),
+    Scenario(
+        "dapr-consume",
+        "Draining a full queue; the component has one handler at a time, and acks each message",
+        30_000,
+        [consumer("sidehare", SIDEHARE), consumer("Dapr's component", DAPR)],
+        versus("Dapr's component", "sidehare"),
+    ),
 ]
