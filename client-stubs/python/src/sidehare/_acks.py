@@ -37,6 +37,7 @@ class Acks:
         self._due: set[Sender] = set()
         self._flushes: list[Signal] = []
         self._urgent = False
+        self._asleep = False
         self._closed = False
         start_thread("acks", self._run)
 
@@ -44,7 +45,8 @@ class Acks:
         with self._changed:
             self._due.add(sender)
             self._urgent |= urgent
-            self._changed.notify()
+            if urgent or self._asleep:
+                self._changed.notify()
 
     async def flush(self) -> None:
         """Waits until the daemon has applied all acks so far, which only the stream's end tells."""
@@ -94,10 +96,13 @@ class Acks:
 
     def _take(self, stream: _Stream) -> list[AckStreamRequest]:
         with self._changed:
-            while not (self._due or self._urgent or stream.ended):
+            # Acks come in runs. Starting with a timed wait spares the next run's first a wake-up.
+            while not self._changed.wait_for(lambda: self._urgent or stream.ended, _PATIENCE):
+                if self._due:
+                    break
+                self._asleep = True
                 self._changed.wait()
-            if not self._urgent:
-                self._changed.wait_for(lambda: self._urgent or stream.ended, _PATIENCE)
+                self._asleep = False
             if stream.ended:
                 return []
             due, self._due, self._urgent = self._due, set(), self._closed
