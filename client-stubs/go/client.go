@@ -17,7 +17,7 @@ import (
 // program.
 type Client struct {
 	link      *link
-	publisher *publisher
+	lanes     *lanes
 	messaging pb.MessagingServiceClient
 	patterns  pb.PatternServiceClient
 	admin     pb.AdminServiceClient
@@ -39,7 +39,7 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	declared := &declarations{link: link, known: map[string]bool{}}
 	return &Client{
 		link:      link,
-		publisher: startPublisher(link, declared.restore),
+		lanes:     startLanes(func() *publisher { return startPublisher(link, declared.restore) }),
 		messaging: pb.NewMessagingServiceClient(link),
 		patterns:  pb.NewPatternServiceClient(link),
 		admin:     pb.NewAdminServiceClient(declared),
@@ -68,7 +68,7 @@ func (c *Client) send(ctx context.Context, to *To, message *Message, watched boo
 	if err != nil {
 		return Receipt{}, err
 	}
-	return c.publisher.send(ctx, request, watched)
+	return c.lanes.current(ctx).send(ctx, request, watched)
 }
 
 // Outgoing is a message and where it goes.
@@ -95,7 +95,7 @@ func (c *Client) PublishMany(ctx context.Context, messages []Outgoing) []error {
 // Flush waits for the outcome of everything sent so far. It returns the first failure since the
 // last Flush that no [Receipt.Wait] has returned.
 func (c *Client) Flush(ctx context.Context) error {
-	return c.publisher.flush(ctx)
+	return c.lanes.flush(ctx)
 }
 
 // Request waits for the reply, until ctx ends or the daemon's reply_timeout.
@@ -142,7 +142,7 @@ func (c *Client) Shutdown(ctx context.Context) error {
 			late = typed(ctx.Err())
 		}
 	}
-	return cmp.Or(c.publisher.close(ctx), late)
+	return cmp.Or(c.lanes.close(ctx), late)
 }
 
 func (c *Client) track(consumer *Consumer) bool {

@@ -35,7 +35,8 @@ type From struct {
 // retried, with its text as the reason. For another outcome, see [Ticket].
 //
 // It returns once the consumer is live. The end of ctx stops the consumer. A handler's context has
-// ctx's values, and ends only if [Client.Shutdown] runs out of time.
+// ctx's values, and ends only if [Client.Shutdown] runs out of time. On the sync transport, a
+// handler must publish with that context.
 func (c *Client) Consume(ctx context.Context, from From, handler func(context.Context, *Delivery) error) (*Consumer, error) {
 	return c.consume(ctx, from, handler, (*Ticket).Retry)
 }
@@ -125,7 +126,7 @@ func supervise[T any, P item[T]](ctx context.Context, c *Client, in *inbox[T, P]
 
 func startConsumer[T any, P item[T]](ctx context.Context, c *Client, in *inbox[T, P], count uint16, handler func(context.Context, *T) error, fail func(*Ticket, string)) (*Consumer, error) {
 	return supervise(ctx, c, in, func() {
-		handling, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		handling, cancel := context.WithCancel(context.WithValue(context.WithoutCancel(ctx), syncTypeKey{}, &in.syncType))
 		defer cancel()
 		defer context.AfterFunc(c.link.life, cancel)()
 		var workers sync.WaitGroup

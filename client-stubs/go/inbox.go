@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -26,6 +27,7 @@ type arrival[T any] struct {
 	queue      string
 	items      []*T
 	revoked    []uint64
+	isSync     bool
 }
 
 // source opens a consumer's streams.
@@ -57,6 +59,8 @@ type inbox[T any, P item[T]] struct {
 	running, streams       context.Context
 	endRunning, endStreams context.CancelFunc
 	live                   chan struct{}
+	// syncType is the message type, if it is on the sync transport.
+	syncType atomic.Pointer[string]
 
 	mu        sync.Mutex
 	arrived   sync.Cond
@@ -216,6 +220,9 @@ func (in *inbox[T, P]) take(stream context.Context, endStream context.CancelFunc
 	}
 	if a.queue != "" {
 		in.queue = a.queue
+	}
+	if a.isSync {
+		in.syncType.Store(new(a.queue))
 	}
 	for _, each := range a.items {
 		P(each).ticket().origin = in.origin

@@ -39,7 +39,7 @@ func (s *queueSource) read(ctx context.Context, take func(arrival[Delivery])) er
 		items, response, err := decodeDeliveries(*encoded)
 		if err == nil {
 			s.note(items, opened)
-			take(arrival[Delivery]{response.ConsumerId, response.Queue, items, response.RevokedIds})
+			take(arrival[Delivery]{response.ConsumerId, response.Queue, items, response.RevokedIds, response.PublishersWait})
 		}
 		return err
 	})
@@ -47,12 +47,13 @@ func (s *queueSource) read(ctx context.Context, take func(arrival[Delivery])) er
 
 func (s *queueSource) note(items []*Delivery, opened time.Time) {
 	s.wasLive = true
-	asked := s.first.Arguments[streamOffset].GetStringValue()
+	asked := s.first.Arguments[streamOffset]
+	relative := asked == nil || asked.GetStringValue() != "" && asked.GetStringValue() != "first"
 	if len(items) > 0 && !s.hasRead {
-		s.hasRead = true
+		s.hasRead, s.start = true, nil
 		s.move(items[0], 0)
-	} else if s.start == nil && asked != "" && asked != "first" {
-		// A relative start, such as "next", would skip what comes while the daemon is away.
+	} else if s.start == nil && relative && !s.hasRead {
+		// A relative start, as is the default "next", would skip what comes during a restart.
 		s.start = &pb.Value{Kind: &pb.Value_TimestampValue{TimestampValue: timestamppb.New(opened)}}
 	}
 }
@@ -61,7 +62,7 @@ func (s *queueSource) ended(lastGiven *Delivery, err error) bool {
 	if lastGiven != nil {
 		s.move(lastGiven, 1)
 	}
-	// The header may only have been copied from a stream queue's message.
+	// We only guess that it is a stream queue.
 	code := status.Code(err)
 	if s.wasLive || s.start == nil || s.first.Arguments[streamOffset] != nil ||
 		code != codes.FailedPrecondition && code != codes.InvalidArgument {

@@ -61,14 +61,14 @@ def start_daemon(start_daemon):
 
 @pytest.fixture
 def daemon(start_daemon):
-    """In memory, with the queue "jobs", whose one retry comes quickly."""
+    """In memory, with the queue "jobs", whose one retry comes quickly. "sync.#" is sync."""
     options = {
         "exchanges": {"topics": {"type": "topic"}},
         "queues": {"jobs": {"bindings": [{"exchange": "topics", "key": "jobs.#"}]}},
     }
     retries = {"max_retries": 1, "delay": "20ms"}
     main = {"dsn": "in-memory://", "retry_strategy": retries, "options": options}
-    return start_daemon({"transports": {"main": main}})
+    return start_daemon({"transports": {"main": main}, "routing": {"sync.#": "sync"}})
 
 
 @pytest.fixture

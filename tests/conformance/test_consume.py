@@ -2,7 +2,7 @@
 
 import pytest
 
-from conformance.driver import ClientError, body_of
+from conformance.driver import ClientError, body_of, numbered
 from harness import pb, wait_until
 from harness.parked import Parked
 
@@ -142,6 +142,19 @@ def test_each_outcome_reaches_the_daemon(connect, spy, daemon, op):
     requeue, retry, _, discard = spy.requests("Nack")
     assert (requeue.action, discard.action) == (pb.NACK_ACTION_REQUEUE, pb.NACK_ACTION_DISCARD)
     assert (retry.reason, retry.delay.ToMilliseconds()) == ("later", 30)
+
+
+def test_sync_handlers_can_publish_with_the_client_that_waits_for_them(connect, daemon):
+    client = connect(daemon, publish_timeout_ms=5000, max_buffered_messages=4)
+    inner = {"type": "sync.inner", "text": "nested"}
+    result = {"queue": "jobs", "text": "result"}
+    for name, message in (("sync.outer", inner), ("sync.inner", result)):
+        client.open("consume", queue=name, outcome={"do": "ack", "publish": message})
+
+    results = client.call("publish_many", messages=numbered(10, type="sync.outer"))
+
+    assert results == ["OK"] * 10
+    assert ready_messages(daemon) == 10
 
 
 def test_a_revoked_delivery_is_not_started(client, daemon):

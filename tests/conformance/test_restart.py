@@ -132,12 +132,16 @@ def test_a_stream_queue_resumes_at_its_offset(connect, amqp_daemon, queue):
     assert seen in ([b"3", b"new"], [b"2", b"3", b"new"])
 
 
-def test_a_stream_queue_that_has_given_nothing_yet_misses_nothing(
-    connect, amqp_daemon, peer, queue
+@pytest.mark.parametrize(
+    ("kind", "arguments"),
+    [("stream", {"x-stream-offset": "next"}), ("stream", {}), ("classic", {}), ("quorum", {})],
+    ids=["stream-next", "stream", "classic", "quorum"],
+)
+def test_a_queue_that_has_given_nothing_yet_misses_nothing(
+    connect, amqp_daemon, peer, queue, kind, arguments
 ):
-    daemon = amqp_daemon(queues={queue: {"type": "stream"}})
-    from_next = {"x-stream-offset": "next"}
-    consumer = connect(daemon).open("iterate", queue=queue, arguments=from_next)
+    daemon = amqp_daemon(queues={queue: {"type": kind}})
+    consumer = connect(daemon).open("iterate", queue=queue, arguments=arguments)
 
     daemon.kill()
     peer.publish(queue, b"during")

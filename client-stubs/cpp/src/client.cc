@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "src/connection.h"
 #include "src/declarations.h"
-#include "src/publisher.h"
+#include "src/lanes.h"
 #include "src/receiver.h"
 #include "src/settler.h"
 #include "src/subscription.h"
@@ -55,7 +55,7 @@ struct Client::Parts {
   explicit Parts(const std::shared_ptr<Connection>& connection)
       : shared{connection, std::make_shared<Declarations>(connection),
                std::make_shared<Settler>(connection)},
-        publisher(connection, shared.declarations) {}
+        lanes(connection, shared.declarations) {}
 
   absl::Status Track(Entry entry) {
     const std::lock_guard lock(mutex);
@@ -67,7 +67,7 @@ struct Client::Parts {
   }
 
   template <typename D, typename Request>
-  absl::StatusOr<std::shared_ptr<Receiver<D>>> Receive(Request request) {
+  absl::StatusOr<std::shared_ptr<Inbox<D>>> Receive(Request request) {
     auto receiver = OpenReceiver(shared, std::move(request));
     if (!receiver.ok()) return receiver;
     absl::Status status =
@@ -111,7 +111,7 @@ struct Client::Parts {
   }
 
   const Shared shared;
-  Publisher publisher;
+  Lanes lanes;
 
   std::mutex mutex;  // Guards what follows.
   std::vector<Entry> consumers;
@@ -139,7 +139,7 @@ void Client::Close() {
       if (const auto held = entry.alive.lock()) (entry.*step)();
     }
   }
-  parts_->publisher.Close();
+  parts_->lanes.Close();
   parts_->shared.settler->acks().Flush();
 }
 
@@ -159,7 +159,7 @@ std::future<Client::Published> Client::PublishAsync(
 
 void Client::PublishAsync(v1::PublishRequest request,
                           std::function<void(Published)> done) {
-  parts_->publisher.Publish(std::move(request), std::move(done));
+  parts_->lanes.Current().Publish(std::move(request), std::move(done));
 }
 
 std::vector<Client::Published> Client::PublishMany(
@@ -174,7 +174,7 @@ std::vector<Client::Published> Client::PublishMany(
   return results;
 }
 
-void Client::Flush() { parts_->publisher.Flush(); }
+void Client::Flush() { parts_->lanes.Flush(); }
 
 absl::StatusOr<std::shared_ptr<Subscription>> Client::Consume(
     v1::ConsumeRequest request, Handler<v1::Delivery> handler) {

@@ -24,19 +24,22 @@ constexpr Duration kMaxReopenPause = std::chrono::seconds(2);
 struct Position {
   std::optional<int64_t> offset;
   std::optional<std::chrono::system_clock::time_point> first_live;
+  bool ordinary = false;
 };
 
 auto OpenStream(Connection& connection, grpc::ClientContext& context,
                 v1::ConsumeRequest request, const Position& position) {
   auto& arguments = *request.mutable_arguments();
   const auto asked = arguments.find(kStreamOffset);
+  const bool relative = asked == arguments.end()
+                            ? !position.ordinary
+                            : asked->second.has_string_value() &&
+                                  asked->second.string_value() != "first";
   if (position.offset) {
     arguments[kStreamOffset].set_int_value(*position.offset);
-  } else if (position.first_live && asked != arguments.end() &&
-             asked->second.has_string_value() &&
-             asked->second.string_value() != "first") {
-    // A relative start, such as "next", would skip what came meanwhile.
-    asked->second =
+  } else if (position.first_live && relative) {
+    // A relative start, as is the default "next", would skip what came since.
+    arguments[kStreamOffset] =
         ToValue(std::chrono::floor<std::chrono::seconds>(*position.first_live));
   }
   return connection.messaging().Consume(&context, request);
@@ -56,11 +59,11 @@ bool IsFinal(const absl::Status& status) {
 // Reads one stream after another on a thread of its own. It always reads, so
 // that it learns of revocations; prefetch bounds what it holds.
 template <typename Request, typename Response, typename D>
-class StreamReceiver final : public Receiver<D> {
+class StreamReceiver final : public Inbox<D> {
  public:
-  static absl::StatusOr<std::shared_ptr<Receiver<D>>> Open(Shared shared,
-                                                           Request request,
-                                                           bool auto_ack) {
+  static absl::StatusOr<std::shared_ptr<Inbox<D>>> Open(Shared shared,
+                                                        Request request,
+                                                        bool auto_ack) {
     if (request.max_response_bytes() == 0) {
       request.set_max_response_bytes(std::numeric_limits<int32_t>::max());
     }
@@ -98,6 +101,7 @@ class StreamReceiver final : public Receiver<D> {
     waiting_.pop_front();
     resume_at_ = StreamOffset(delivery);
     if (resume_at_) ++*resume_at_;
+    ordinary_ = !resume_at_;
     if (auto_ack_ && waiting_.empty()) changed_.notify_all();
     Receipt receipt(auto_ack_ ? nullptr : origin_, delivery.delivery_id());
     return Received<D>{std::move(delivery), std::move(receipt)};
@@ -111,6 +115,11 @@ class StreamReceiver final : public Receiver<D> {
   std::string queue() const override {
     const std::lock_guard lock(mutex_);
     return queue_;
+  }
+
+  std::string sync_type() const override {
+    const std::lock_guard lock(mutex_);
+    return publishers_wait_ ? queue_ : "";
   }
 
   bool done() const override {
@@ -181,9 +190,11 @@ class StreamReceiver final : public Receiver<D> {
       if (std::exchange(origin_, nullptr)) {
         pause = kRetryPause;
         logged = absl::StatusCode::kOk;
-      } else if (resume_at_ && (absl::IsFailedPrecondition(status) ||
-                                absl::IsInvalidArgument(status))) {
-        // Not a stream queue: its messages had been forwarded from one.
+      } else if (first_live_ && !ordinary_ &&
+                 (absl::IsFailedPrecondition(status) ||
+                  absl::IsInvalidArgument(status))) {
+        // We only guessed that it is a stream queue.
+        ordinary_ = true;
         resume_at_.reset();
         continue;
       }
@@ -222,7 +233,7 @@ class StreamReceiver final : public Receiver<D> {
     std::unique_lock lock(mutex_);
     if (stopping_) return absl::OkStatus();
     context_ = context.get();
-    const Position position = {resume_at_, first_live_};
+    const Position position = {resume_at_, first_live_, ordinary_};
     lock.unlock();
 
     const auto stream =
@@ -243,10 +254,14 @@ class StreamReceiver final : public Receiver<D> {
       if (!first_live_) first_live_ = std::chrono::system_clock::now();
     }
     if constexpr (requires { response.queue(); }) {
-      if (!response.queue().empty()) queue_ = response.queue();
+      if (!response.queue().empty()) {
+        queue_ = response.queue();
+        publishers_wait_ = response.publishers_wait();
+      }
     }
     for (D& delivery : *response.mutable_deliveries()) {
       if (!resume_at_) resume_at_ = StreamOffset(delivery);
+      ordinary_ = !resume_at_;
       waiting_.push_back(std::move(delivery));
     }
     if (!response.revoked_ids().empty()) {
@@ -280,6 +295,9 @@ class StreamReceiver final : public Receiver<D> {
   std::optional<int64_t> resume_at_;
   absl::Status status_;
   std::optional<std::chrono::system_clock::time_point> first_live_;
+  // The queue has turned out to be no stream queue.
+  bool ordinary_ = false;
+  bool publishers_wait_ = false;
   bool stopping_ = false;
   bool closed_ = false;
   bool ended_ = false;
@@ -299,7 +317,7 @@ std::optional<int64_t> StreamOffset(const v1::Delivery& delivery) {
   return found->second.int_value();
 }
 
-absl::StatusOr<std::shared_ptr<Receiver<v1::Delivery>>> OpenReceiver(
+absl::StatusOr<std::shared_ptr<Inbox<v1::Delivery>>> OpenReceiver(
     Shared shared, v1::ConsumeRequest request) {
   const bool auto_ack = request.auto_ack();
   return StreamReceiver<v1::ConsumeRequest, v1::ConsumeResponse,
@@ -307,7 +325,7 @@ absl::StatusOr<std::shared_ptr<Receiver<v1::Delivery>>> OpenReceiver(
                                             std::move(request), auto_ack);
 }
 
-absl::StatusOr<std::shared_ptr<Receiver<v1::Incoming>>> OpenReceiver(
+absl::StatusOr<std::shared_ptr<Inbox<v1::Incoming>>> OpenReceiver(
     Shared shared, v1::ListenRequest request) {
   return StreamReceiver<v1::ListenRequest, v1::ListenResponse,
                         v1::Incoming>::Open(std::move(shared),

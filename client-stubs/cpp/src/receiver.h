@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "absl/status/statusor.h"
 #include "sidehare/consumer.h"
@@ -21,10 +22,17 @@ struct Shared {
   std::shared_ptr<Settler> settler;
 };
 
+template <typename D>
+class Inbox : public Receiver<D> {
+ public:
+  // The message type if it is on the `sync` transport, else empty.
+  virtual std::string sync_type() const = 0;
+};
+
 // As Client's Consume and Listen.
-absl::StatusOr<std::shared_ptr<Receiver<v1::Delivery>>> OpenReceiver(
+absl::StatusOr<std::shared_ptr<Inbox<v1::Delivery>>> OpenReceiver(
     Shared shared, v1::ConsumeRequest request);
-absl::StatusOr<std::shared_ptr<Receiver<v1::Incoming>>> OpenReceiver(
+absl::StatusOr<std::shared_ptr<Inbox<v1::Incoming>>> OpenReceiver(
     Shared shared, v1::ListenRequest request);
 
 // Its position, if it came from a stream queue.

@@ -13,6 +13,7 @@
 
 #include "sidehare/consumer.h"
 #include "src/connection.h"
+#include "src/lanes.h"
 #include "src/receiver.h"
 
 namespace sidehare::client {
@@ -25,7 +26,7 @@ class Workers final : public Subscription {
   using OnThrow = Outcome (*)(const std::string&);
 
   Workers(std::shared_ptr<Connection> connection,
-          std::shared_ptr<Receiver<D>> receiver, uint32_t count,
+          std::shared_ptr<Inbox<D>> receiver, uint32_t count,
           Handler<D> handler, OnThrow on_throw)
       : connection_(std::move(connection)),
         receiver_(std::move(receiver)),
@@ -51,6 +52,7 @@ class Workers final : public Subscription {
  private:
   void Work() {
     for (Received<D>& received : *receiver_) {
+      handled_sync_type = receiver_->sync_type();
       Settle(received, Handle(received.delivery));
     }
     if (--working_ > 0) return;
@@ -89,7 +91,7 @@ class Workers final : public Subscription {
   }
 
   const std::shared_ptr<Connection> connection_;
-  const std::shared_ptr<Receiver<D>> receiver_;
+  const std::shared_ptr<Inbox<D>> receiver_;
   const Handler<D> handler_;
   const OnThrow on_throw_;
   std::atomic<uint32_t> working_;

@@ -6,6 +6,7 @@ import { type Delivery, type Incoming, type Message, Reply, type Settleable } fr
 import { PublishManyError, SidehareError, closedError, invalid } from "./errors";
 import { ListenRequest } from "./generated/sidehare/v1/patterns";
 import { Inbox, type Source } from "./inbox";
+import { Lanes } from "./lanes";
 import { Link, type Method, messaging, patterns } from "./link";
 import type * as options from "./options";
 import { BatchReceipt, Publisher, type Receipt } from "./publisher";
@@ -30,7 +31,7 @@ export class Client implements AsyncDisposable {
   private readonly link: Link;
   private readonly acks: Acks;
   private readonly declarations: Declarations;
-  private readonly publisher: Publisher;
+  private readonly lanes: Lanes;
   private readonly consumers = new Map<Inbox, { close(): Promise<void> }>();
   private closing: Promise<void> | undefined;
 
@@ -40,13 +41,13 @@ export class Client implements AsyncDisposable {
     this.acks = new Acks(link);
     this.admin = adminOn(link);
     this.declarations = new Declarations(link);
-    this.publisher = new Publisher(link, given, () => this.declarations.restore());
+    this.lanes = new Lanes(() => new Publisher(link, given, () => this.declarations.restore()));
   }
 
   /** Stops every consumer, waits for running handlers, and then does as `flush`. */
   close(): Promise<void> {
     return (this.closing ??= Promise.all([...this.consumers.values()].map((each) => each.close()))
-      .then(() => this.publisher.close())
+      .then(() => this.lanes.close())
       .finally(() => this.link.close()));
   }
 
@@ -56,13 +57,13 @@ export class Client implements AsyncDisposable {
 
   /** Resolves to the message id once the broker has confirmed. */
   async publish(body: unknown, given: options.PublishOptions = {}): Promise<string> {
-    const receipt = await this.publisher.put(body, given, true);
+    const receipt = await this.lanes.current().put(body, given, true);
     return await abortable(receipt.result(), given.signal);
   }
 
   /** Publishes without waiting for the confirm. Resolves at once, unless the buffer is full. */
   async send(body: unknown, given: options.PublishOptions = {}): Promise<Receipt> {
-    return this.publisher.put(body, given, false);
+    return this.lanes.current().put(body, given, false);
   }
 
   /** Resolves to the ids, or rejects with PublishManyError. `shared` has options for all. */
@@ -73,7 +74,7 @@ export class Client implements AsyncDisposable {
     const outcomes: (BatchReceipt | SidehareError)[] = [];
     for (const { body, ...own } of messages) {
       try {
-        outcomes.push(await this.publisher.put(body, { ...shared, ...own }, true));
+        outcomes.push(await this.lanes.current().put(body, { ...shared, ...own }, true));
       } catch (error) {
         if (!(error instanceof SidehareError)) throw error;
         outcomes.push(error);
@@ -93,7 +94,7 @@ export class Client implements AsyncDisposable {
 
   /** Waits for every publish so far. Rejects with the first failure that nobody has seen. */
   flush({ signal }: options.Abortable = {}): Promise<void> {
-    return this.publisher.flush(signal);
+    return this.lanes.flush(signal);
   }
 
   /**
@@ -230,7 +231,7 @@ export class Client implements AsyncDisposable {
   }
 
   private newId(): string {
-    return this.publisher.ids.text(this.publisher.ids.take());
+    return this.lanes.main.ids.text(this.lanes.main.ids.take());
   }
 
   private envelope(name: string, data: unknown, given: options.EnvelopeOptions) {

@@ -5,6 +5,7 @@ import { inspect } from "node:util";
 import { Delivery, Incoming, type Settleable, type Slot } from "./deliveries";
 import { EnvelopeFormat } from "./generated/sidehare/v1/patterns";
 import type { Inbox } from "./inbox";
+import { syncType } from "./lanes";
 import type { Link } from "./link";
 import * as requests from "./requests";
 import { decodeJson, encodeJson } from "./values";
@@ -82,7 +83,9 @@ async function work<D extends Settleable>(inbox: Inbox, { wrap, handler, answer 
   for (let slot; (slot = inbox.poll() ?? (await inbox.next()));) {
     const delivery = wrap(slot);
     try {
-      let result = handler(delivery);
+      let result = inbox.publishersWait
+        ? syncType.run(inbox.queue, handler, delivery)
+        : handler(delivery);
       if (isThenable(result)) result = await result;
       if (answer) answer(delivery, slot, result);
       else delivery.ack();

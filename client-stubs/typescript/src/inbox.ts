@@ -21,6 +21,7 @@ const CONSUMER_ID = 1;
 const DELIVERIES = 2;
 const REVOKED_IDS = 3;
 const QUEUE = 4;
+const PUBLISHERS_WAIT = 5;
 
 export interface Source {
   path: string;
@@ -30,6 +31,7 @@ export interface Source {
 /** It always reads, so that we learn of revocations. Prefetch bounds what waits here. */
 export class Inbox {
   queue = "";
+  publishersWait = false;
   /** Why the daemon refused the consumer. */
   refusal: SidehareError | undefined;
   done = false;
@@ -151,6 +153,8 @@ export class Inbox {
         this.revoke(response.subarray(start, end));
       } else if (field === QUEUE) {
         this.queue = response.toString("utf8", start, end);
+      } else if (field === PUBLISHERS_WAIT) {
+        this.publishersWait = reader.value !== 0;
       }
     }
     this.origin?.noteArrivals();

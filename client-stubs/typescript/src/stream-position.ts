@@ -20,23 +20,26 @@ export class StreamPosition {
     return encode(ConsumeRequest, { ...this.first, arguments: moved ?? this.first.arguments });
   }
 
-  /** A relative start, such as "next", would skip what comes while the daemon is away. */
+  /** A relative start, as is the default "next", would skip what comes during a restart. */
   noteLive(): void {
-    if ((this.first.arguments.get(OFFSET)?.stringValue ?? "first") !== "first" && !this.hasRead) {
+    const asked = this.first.arguments.get(OFFSET);
+    if ((!asked || (asked.stringValue ?? "first") !== "first") && !this.hasRead) {
       this.start = { timestampValue: toTimestamp(new Date()) };
     }
   }
 
   note(received: Slot): void {
-    if (!this.hasRead) this.move(received, 0n);
+    if (this.hasRead) return;
     this.hasRead = true;
+    this.start = undefined;
+    this.move(received, 0n);
   }
 
   passOver(given: Slot): void {
     this.move(given, 1n);
   }
 
-  /** Whether our offset may be what was refused: a header can be copied from a stream. */
+  /** Whether our offset may be what was refused: we only guess that it is a stream. */
   withdraw({ code }: SidehareError): boolean {
     const ofArguments = code === "FAILED_PRECONDITION" || code === "INVALID_ARGUMENT";
     if (!this.start || !ofArguments || this.first.arguments.has(OFFSET)) return false;

@@ -131,7 +131,7 @@ class Client(_Closing):
 
     def __init__(self, core: Core[Receipt]) -> None:
         self._core = core
-        self._offer = core.publisher.offer
+        self._lane = core.lanes.current
 
     def close(self) -> None:
         """Stops every consumer, waits for running handlers, and then does as `flush`."""
@@ -143,7 +143,8 @@ class Client(_Closing):
 
     def send(self, body: object, /, **options: Unpack[PublishOptions]) -> Receipt:
         """Publishes without waiting for the confirm. Blocks only while the buffer is full."""
-        return self._offer(body, options) or run(self._core.publisher.put(body, options))
+        lane = self._lane()
+        return lane.offer(body, options) or run(lane.put(body, options))
 
     def publish_many(
         self, bodies: Iterable[object], /, **options: Unpack[PublishOptions]
@@ -153,7 +154,7 @@ class Client(_Closing):
 
     def flush(self) -> None:
         """Waits for every publish so far. Raises the first failure that nobody has seen."""
-        run(self._core.publisher.flush())
+        run(self._core.lanes.flush())
 
     def consume(
         self, queue: str, handler: Callable[[Delivery], object], **options: Unpack[ConsumeOptions]

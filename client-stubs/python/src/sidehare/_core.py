@@ -9,6 +9,7 @@ from sidehare._acks import Acks
 from sidehare._declarations import Declarations
 from sidehare._deliveries import Delivery, Incoming, Message, Reply
 from sidehare._inbox import D, Inbox
+from sidehare._lanes import Lanes
 from sidehare._link import Link, closed_error
 from sidehare._options import (
     ConnectOptions,
@@ -30,7 +31,7 @@ class Core(Generic[R]):
     def __init__(self, link: Link, options: ConnectOptions, receipt: type[R]) -> None:
         self.link = link
         self._declarations = Declarations(link)
-        self.publisher = Publisher(link, options, receipt, self._declarations.restore)
+        self.lanes = Lanes(lambda: Publisher(link, options, receipt, self._declarations.restore))
         self._acks = Acks(link)
         self._lock = threading.Lock()  # Guards what follows.
         self._consumers: dict[Inbox[Any], Workers[Any] | None] = {}
@@ -49,19 +50,21 @@ class Core(Generic[R]):
                 await (its_workers.wait() if its_workers else inbox.close())
         finally:
             try:
-                await self.publisher.close()
+                await self.lanes.close()
             finally:
                 self._acks.close()
                 self.link.close()
 
     async def publish(self, body: object, options: PublishOptions) -> str:
-        receipt = self.publisher.offer(body, options, True)
-        return await (receipt or await self.publisher.put(body, options, True))._result()
+        publisher = self.lanes.current()
+        receipt = publisher.offer(body, options, True)
+        return await (receipt or await publisher.put(body, options, True))._result()
 
     async def publish_many(self, bodies: Iterable[object], shared: PublishOptions) -> list[str]:
         if isinstance(bodies, str | bytes | dict):
             raise TypeError("publish_many takes a list of bodies; for one, use publish")
-        offer, put = self.publisher.offer, self.publisher.put
+        publisher = self.lanes.current()
+        offer, put = publisher.offer, publisher.put
         receipts: list[R | None] = []
         failures: dict[int, errors.SidehareError] = {}
         for body in bodies:
@@ -90,7 +93,7 @@ class Core(Generic[R]):
         data, content_type = encode_body(body)
         publish = _options.publish_request(content_type, options)
         publish.message.body = data
-        publish.message.message_id = publish.message.message_id or self.publisher.new_id()
+        publish.message.message_id = publish.message.message_id or self.lanes.main.new_id()
         request = messaging_pb2.RequestRequest(publish=publish)
         return Reply((await self._ask(self.link.messaging.Request, request, timeout)).reply)
 
@@ -181,7 +184,7 @@ class Core(Generic[R]):
         envelope = _options.envelope(name, data, options)
         # Made here so that a resend keeps it. A CloudEvent has its own.
         if not envelope.id and envelope.format != patterns_pb2.ENVELOPE_FORMAT_CLOUD_EVENT:
-            envelope.id = self.publisher.new_id()
+            envelope.id = self.lanes.main.new_id()
         return envelope
 
     async def _send(self, method: Any, request: Any) -> str:

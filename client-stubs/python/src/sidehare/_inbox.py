@@ -31,6 +31,7 @@ class Inbox(Generic[D]):
 
     def __init__(self, acks: Acks, method: Any, request: Any, kind: type[D]) -> None:
         self.queue = ""
+        self.publishers_wait = False
         self._refusal: errors.SidehareError | None = None
         self.on_close: Callable[[], object] = lambda: None
         self._acks = acks
@@ -203,6 +204,8 @@ class Inbox(Generic[D]):
         return None
 
     def _take(self, response: Any) -> None:
+        if queue := getattr(response, "queue", ""):
+            self.queue, self.publishers_wait = queue, response.publishers_wait
         with self._lock:
             if (origin := self._origin) is None:
                 origin = Origin(self._acks, response.consumer_id, self._call, self._waiting)
@@ -218,7 +221,6 @@ class Inbox(Generic[D]):
                 self._waiting += [kind(raw, origin) for raw in deliveries]
                 origin.note_arrivals()
                 self._wake(len(deliveries))
-        self.queue = getattr(response, "queue", "") or self.queue
         if not self._was_live:
             self._was_live = True
             self._position.note_live()

@@ -31,21 +31,23 @@ class StreamPosition:
         return request
 
     def note_live(self) -> None:
-        """A relative start, such as "next", would skip what comes while the daemon is away."""
-        asked = getattr(self._request, "arguments", {}).get(_OFFSET)
-        if asked is not None and asked.string_value not in ("", "first") and not self._has_read:
+        """A relative start, as is the default "next", would skip what comes during a restart."""
+        if not isinstance(self._request, messaging_pb2.ConsumeRequest) or self._has_read:
+            return
+        asked = self._request.arguments.get(_OFFSET)
+        if asked is None or asked.string_value not in ("", "first"):
             self._start = message_pb2.Value(timestamp_value={"seconds": int(time.time())})
 
     def note(self, received: object) -> None:
         if not self._has_read:
-            self._has_read = True
+            self._has_read, self._start = True, None
             self._move(received, 0)
 
     def pass_over(self, given: object) -> None:
         self._move(given, 1)
 
     def withdraw(self, refusal: errors.SidehareError) -> bool:
-        """Whether our offset may be what was refused: a header can be copied from a stream."""
+        """Whether our offset may be what was refused: we only guess that it is a stream."""
         of_arguments = errors.FailedPreconditionError | errors.InvalidArgumentError
         if self._start is None or not isinstance(refusal, of_arguments):
             return False

@@ -9,6 +9,7 @@ import msgspec
 from sidehare import errors
 from sidehare._deliveries import Delivery, Incoming, Settleable
 from sidehare._inbox import D, Inbox
+from sidehare._lanes import handling
 from sidehare._link import log
 from sidehare._options import message
 from sidehare._runtime import Runtime
@@ -48,6 +49,7 @@ class Workers(Generic[D]):
 
     async def _work(self) -> None:
         inbox, handler, answer = self.inbox, self._handler, self._answer
+        handling.set(inbox)
         try:
             while (delivery := inbox.poll() or await inbox.next()) is not None:
                 try:

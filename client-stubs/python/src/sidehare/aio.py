@@ -126,7 +126,7 @@ class Client(_Closing):
 
     def __init__(self, core: Core[Receipt]) -> None:
         self._core = core
-        self._offer = core.publisher.offer
+        self._lane = core.lanes.current
         self._admin_channel: grpc.aio.Channel | None = None
 
     async def close(self) -> None:
@@ -140,7 +140,8 @@ class Client(_Closing):
         return await self._core.publish(body, options)
 
     async def send(self, body: object, /, **options: Unpack[PublishOptions]) -> Receipt:
-        return self._offer(body, options) or await self._core.publisher.put(body, options)
+        lane = self._lane()
+        return lane.offer(body, options) or await lane.put(body, options)
 
     async def publish_many(
         self, bodies: Iterable[object], /, **options: Unpack[PublishOptions]
@@ -148,7 +149,7 @@ class Client(_Closing):
         return await self._core.publish_many(bodies, options)
 
     async def flush(self) -> None:
-        await self._core.publisher.flush()
+        await self._core.lanes.flush()
 
     async def consume(
         self, queue: str, handler: Callable[[Delivery], object], **options: Unpack[ConsumeOptions]

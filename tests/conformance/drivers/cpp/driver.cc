@@ -178,8 +178,13 @@ class Driver {
 
   absl::StatusOr<std::shared_ptr<client::Subscription>> Subscribe(
       Client& client, const Json& command) {
-    const auto handle = [=, this](const v1::Delivery& delivery) {
-      return AwaitOutcome(command, Describe(delivery));
+    const auto handle = [=, this, &client](const v1::Delivery& delivery) {
+      Json outcome = AwaitOutcome(command, Describe(delivery));
+      if (outcome.contains("publish")) {
+        Check(client.Publish(ReadPublish(outcome["publish"])).status());
+        client.Flush();
+      }
+      return outcome;
     };
     if (command["op"] == "consume") {
       return client.Consume(ReadConsume(command), [=](const v1::Delivery& it) {

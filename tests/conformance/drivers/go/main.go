@@ -97,13 +97,13 @@ func (c *command) run(ctx context.Context) (any, error) {
 	case "flush":
 		return nil, client.Flush(ctx)
 	case "consume":
-		return c.keep(client.Consume(ctx, c.from(), func(_ context.Context, delivery *sidehare.Delivery) error {
-			_, err := c.handle(&delivery.Ticket, describeDelivery(delivery))
+		return c.keep(client.Consume(ctx, c.from(), func(ctx context.Context, delivery *sidehare.Delivery) error {
+			_, err := c.handle(ctx, client, &delivery.Ticket, describeDelivery(delivery))
 			return err
 		}))
 	case "serve":
-		return c.keep(client.Serve(ctx, c.from(), func(_ context.Context, delivery *sidehare.Delivery) (sidehare.Message, error) {
-			reply, err := c.handle(&delivery.Ticket, describeDelivery(delivery))
+		return c.keep(client.Serve(ctx, c.from(), func(ctx context.Context, delivery *sidehare.Delivery) (sidehare.Message, error) {
+			reply, err := c.handle(ctx, client, &delivery.Ticket, describeDelivery(delivery))
 			return reply.content(), err
 		}))
 	case "iterate":
@@ -182,8 +182,8 @@ func (c *command) iterate(ctx context.Context, client *sidehare.Client) (*sideha
 
 func (c *command) listen(ctx context.Context, client *sidehare.Client) (*sidehare.Consumer, error) {
 	on := sidehare.On{Names: c.Names}
-	answer := func(_ context.Context, each *sidehare.Incoming[order]) (json.RawMessage, error) {
-		reply, err := c.handle(&each.Ticket, object{"name": each.Name, "source": each.Source, "attempt": each.Attempt, "json": each.Data})
+	answer := func(ctx context.Context, each *sidehare.Incoming[order]) (json.RawMessage, error) {
+		reply, err := c.handle(ctx, client, &each.Ticket, object{"name": each.Name, "source": each.Source, "attempt": each.Attempt, "json": each.Data})
 		return reply.JSON, err
 	}
 	handler := func(ctx context.Context, each *sidehare.Incoming[order]) error {
@@ -209,12 +209,18 @@ func (c *command) announce(event object, settle func(*outcome)) {
 }
 
 // handle is the body of every handler. A consumer's "throw" panics; any other returns an error.
-func (c *command) handle(ticket *sidehare.Ticket, event object) (message, error) {
+func (c *command) handle(ctx context.Context, client *sidehare.Client, ticket *sidehare.Ticket, event object) (message, error) {
 	brought := make(chan *outcome, 1)
 	c.announce(event, func(chosen *outcome) { brought <- chosen })
 	chosen := c.Outcome
 	if chosen == nil {
 		chosen = <-brought
+	}
+	if first := chosen.Publish; first != nil {
+		_, err := client.Publish(ctx, first.to(), first.content())
+		if err = errors.Join(err, client.Flush(ctx)); err != nil {
+			return message{}, err
+		}
 	}
 	if chosen.Do == "throw" && c.Op == "consume" {
 		panic(chosen.Reason)

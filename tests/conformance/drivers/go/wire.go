@@ -75,6 +75,7 @@ type message struct {
 type outcome struct {
 	message
 	Do, Reason string
+	Publish    *message
 }
 
 func (m message) to() sidehare.To {

@@ -240,6 +240,10 @@ final class Driver {
     CompletableFuture<JsonNode> brought = new CompletableFuture<>();
     announce(event, brought::complete);
     JsonNode outcome = command.has("outcome") ? command.get("outcome") : brought.join();
+    if (outcome.has("publish")) {
+      client.publish(Wire.to(outcome.get("publish")), Wire.message(outcome.get("publish")));
+      client.flush();
+    }
     ask(ticket, outcome);
     return outcome;
   }

@@ -109,11 +109,14 @@ def apply(delivery, do, **outcome):
     return take_body(outcome) if do == "reply" else getattr(delivery, do)(**outcome)
 
 
-def handler_for(command_id, outcome):
+def handler_for(command_id, client, outcome):
     async def handle(delivery):
         coming = concurrent.futures.Future()
         announce(command_id, delivery, coming.set_result)
         chosen = outcome or await done(asyncio.wrap_future(coming) if ASYNC else coming.result())
+        if message := dict(chosen.get("publish", {})):
+            await done(client.publish(take_body(message), **message))
+            await done(client.flush())
         return None if chosen["do"] == "ack" else apply(delivery, **chosen)
 
     return handle if ASYNC else lambda delivery: finish(handle(delivery))
@@ -171,7 +174,7 @@ async def perform(command_id, op, client=None, **fields):
         case "publish_many":
             return await publish_many(client, fields["messages"])
         case "consume" | "serve" | "listen":
-            fields["handler"] = handler_for(command_id, fields.pop("outcome", None))
+            fields["handler"] = handler_for(command_id, client, fields.pop("outcome", None))
             defaults = {"payload": Order} if op == "listen" else {"queue": ""}
             made[command_id] = await done(getattr(client, op)(**defaults | fields))
         case "iterate":

@@ -54,9 +54,13 @@ function apply(delivery, { do: verb, reason, ...rest }) {
   return verb === "reply" ? split(rest)[0] : delivery[verb](reason, rest);
 }
 
-const handlerFor = (id, outcome) => async (delivery) => {
+const handlerFor = (client, id, outcome) => async (delivery) => {
   const coming = new Promise((resolve) => announce(id, delivery, resolve));
   const chosen = outcome ?? (await coming);
+  if (chosen.publish) {
+    await client.publish(...split(chosen.publish));
+    await client.flush();
+  }
   return chosen.do === "ack" ? undefined : apply(delivery, chosen);
 };
 
@@ -68,7 +72,7 @@ function parseOrder({ sku, quantity }) {
 const handling =
   (op) =>
   async (client, { queue = "", outcome, ...options }, id) =>
-    void made.set(id, await client[op](queue, handlerFor(id, outcome), options));
+    void made.set(id, await client[op](queue, handlerFor(client, id, outcome), options));
 
 const commands = {
   connect: async (_, options, id) => void made.set(id, await connect(options)),
@@ -97,7 +101,10 @@ const commands = {
   consume: handling("consume"),
   serve: handling("serve"),
   async listen(client, { kind, names, outcome }, id) {
-    made.set(id, await client.listen(kind, names, handlerFor(id, outcome), { parse: parseOrder }));
+    made.set(
+      id,
+      await client.listen(kind, names, handlerFor(client, id, outcome), { parse: parseOrder }),
+    );
   },
   async iterate(client, { queue = "", ...options }, id) {
     made.set(id, await client.receive(queue, options));

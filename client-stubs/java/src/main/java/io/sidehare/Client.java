@@ -23,12 +23,12 @@ public final class Client implements AutoCloseable {
   private final Link link;
   private final Consumers consumers = new Consumers();
   private final Declarations declarations;
-  private final Publisher publisher;
+  private final Lanes lanes;
 
   private Client(Options options) {
     link = Link.open(options);
     declarations = new Declarations(link);
-    publisher = new Publisher(link, options, declarations::restore);
+    lanes = new Lanes(() -> new Publisher(link, options, declarations::restore));
   }
 
   /** Connects with the default options. */
@@ -49,13 +49,13 @@ public final class Client implements AutoCloseable {
   /** Publishes without waiting for the confirm. It waits only while the buffer is full. */
   public CompletableFuture<String> publishAsync(To to, Message message) {
     CompletableFuture<String> result = new CompletableFuture<>();
-    publisher.send(to, message, result, true);
+    lanes.current().send(to, message, result, true);
     return result;
   }
 
   /** As {@link #publishAsync}, but cheaper: it returns the id, and {@link #flush} the outcome. */
   public String send(To to, Message message) {
-    return publisher.send(to, message, null, false);
+    return lanes.current().send(to, message, null, false);
   }
 
   /** Publishes in order. Each message succeeds or fails alone: read the outcomes. */
@@ -71,7 +71,7 @@ public final class Client implements AutoCloseable {
 
   /** Waits for every publish so far. Throws the first failure of a send since the last flush. */
   public void flush() {
-    publisher.flush();
+    lanes.flush();
   }
 
   /** Returns once the consumer is live. For other outcomes than ack and retry, see Ticket. */
@@ -126,7 +126,7 @@ public final class Client implements AutoCloseable {
     }
     try {
       consumers.close();
-      publisher.close();
+      lanes.close();
     } finally {
       link.channel.shutdownNow();
     }
@@ -134,7 +134,7 @@ public final class Client implements AutoCloseable {
 
   private CompletableFuture<String> start(To to, Message message) {
     CompletableFuture<String> confirm = new CompletableFuture<>();
-    publisher.send(to, message, confirm, false);
+    lanes.current().send(to, message, confirm, false);
     return confirm;
   }
 

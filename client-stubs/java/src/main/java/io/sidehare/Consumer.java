@@ -49,6 +49,12 @@ public final class Consumer implements AutoCloseable {
     return CURRENT.get() != null;
   }
 
+  /** The sync message type whose handler this thread runs, or null. */
+  static String syncType() {
+    Consumer current = CURRENT.get();
+    return current == null ? null : current.inbox.source.syncType();
+  }
+
   /** A receiver has no workers to do it. */
   void finishIfManual() {
     if (workers.get() == 0) {

@@ -18,8 +18,8 @@ import java.util.concurrent.TimeUnit;
 final class Inbox<Q, R, T extends Ticket> {
   private static final long MAX_REOPEN_PAUSE_MS = 2000;
 
+  final Source<Q, R, T> source;
   private final Link link;
-  private final Source<Q, R, T> source;
   private final CompletableFuture<Void> decided = new CompletableFuture<>();
   private final Deque<T> waiting = new ArrayDeque<>();
   private ClientCall<Q, R> stream;

@@ -16,6 +16,7 @@ final class QueueSource implements Source<ConsumeRequest, ConsumeResponse, Deliv
 
   private final ConsumeRequest first;
   private String queue = "";
+  private volatile String syncType;
   private Value start;
   private Instant opened;
   private boolean wasLive;
@@ -56,6 +57,7 @@ final class QueueSource implements Source<ConsumeRequest, ConsumeResponse, Deliv
     wasLive = true;
     if (!response.getQueue().isEmpty()) {
       queue = response.getQueue();
+      syncType = response.getPublishersWait() ? queue : null;
     }
     if (!hasRead) {
       noteStart(deliveries);
@@ -74,11 +76,16 @@ final class QueueSource implements Source<ConsumeRequest, ConsumeResponse, Deliv
   }
 
   @Override
+  public String syncType() {
+    return syncType;
+  }
+
+  @Override
   public boolean ended(Delivery lastGiven, SidehareException error) {
     if (lastGiven != null) {
       move(lastGiven, 1);
     }
-    // The header may only have been copied from a stream queue's message.
+    // We only guess that it is a stream queue.
     boolean ofArguments =
         error.code() == Status.Code.FAILED_PRECONDITION
             || error.code() == Status.Code.INVALID_ARGUMENT;
@@ -90,9 +97,13 @@ final class QueueSource implements Source<ConsumeRequest, ConsumeResponse, Deliv
   }
 
   private void noteStart(List<Delivery> deliveries) {
-    String asked = first.getArgumentsOrDefault(OFFSET, Value.getDefaultInstance()).getStringValue();
+    String asked =
+        first.containsArguments(OFFSET)
+            ? first.getArgumentsOrThrow(OFFSET).getStringValue()
+            : "next";
     if (!deliveries.isEmpty()) {
       hasRead = true;
+      start = null;
       move(deliveries.get(0), 0);
     } else if (start == null && !asked.isEmpty() && !asked.equals("first")) {
       // A relative start, such as "next", would skip what comes while the daemon is away.

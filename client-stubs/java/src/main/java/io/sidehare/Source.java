@@ -22,6 +22,11 @@ interface Source<Q, R, T extends Ticket> {
     return "";
   }
 
+  /** The message type if it is on the sync transport, else null. Needs no lock. */
+  default String syncType() {
+    return null;
+  }
+
   /**
    * Hears that a stream has ended, and the last delivery that was started, or null. Returns true if
    * its own change to the request may be what the daemon refused.
