@@ -75,7 +75,8 @@ void Bus::AddEndpoint(const TransportConfig& config) {
       endpoint.transport = NewSyncTransport(loop_, unsettled_);
       return;
     case TransportKind::kAmqp:
-      endpoint.transport = NewAmqpTransport(loop_, config, unsettled_);
+      endpoint.transport =
+          NewAmqpTransport(loop_, config, config_.name_space, unsettled_);
       break;
     case TransportKind::kMemory:
       endpoint.transport = NewMemoryTransport(

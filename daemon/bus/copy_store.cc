@@ -35,7 +35,27 @@ v1::Queue QueueFor(const std::string& name_space, int64_t due) {
   return WaitQueue(name_space, *std::prev(longer));
 }
 
+// Whether the broker takes the message from us with its `user_id`, if any.
+bool KeepsUserId(const Transport& transport, const Content& content) {
+  const absl::StatusOr<RawProperties> raw =
+      RawProperties::Parse(content.properties);
+  return raw.ok() && (!raw->user_id || transport.CheckUser(*raw->user_id) ==
+                                           Transport::UserCheck::kAccepted);
+}
+
 }  // namespace
+
+absl::StatusOr<std::optional<Stamp>> OpenCopy(const Transport& transport,
+                                              Content& content) {
+  absl::StatusOr<std::optional<Stamp>> found = RemoveStamp(content);
+  if (!found.ok()) return found;
+  if (const std::optional<Stamp>& stamp = *found;
+      stamp && stamp->signer &&
+      transport.CheckUser(*stamp->signer) != Transport::UserCheck::kAccepted) {
+    DisownUserId(content);
+  }
+  return found;
+}
 
 ParkingPlace FindParkingPlace(const Bus& bus, Endpoint& origin,
                               const std::string& owner) {
@@ -64,8 +84,8 @@ void CopyStore::Wait(const Content& original, Stamp stamp, TimePoint deadline,
   job->queue = [this, due = stamp.due] {
     return QueueFor(bus_.config().name_space, due);
   };
-  job->copy = [&original, stamp = std::move(stamp)] {
-    return StoredCopy(original, stamp);
+  job->copy = [this, &original, stamp = std::move(stamp)]() mutable {
+    return SignedCopy(original, stamp);
   };
   job->deadline = deadline;
   job->done = std::move(done);
@@ -75,8 +95,12 @@ void CopyStore::Wait(const Content& original, Stamp stamp, TimePoint deadline,
 void CopyStore::WaitUntouched(const Content& content, Done done) {
   Put(std::make_unique<Job>(
       [this] { return WaitQueue(bus_.config().name_space, kUntouchedWaitMs); },
-      [&content] { return WithoutBrokerHistory(content); }, DefaultDeadline(),
-      std::move(done)));
+      [this, &content] {
+        Content copy = WithoutBrokerHistory(content);
+        if (!KeepsUserId(*endpoint_.transport, copy)) DisownUserId(copy);
+        return copy;
+      },
+      DefaultDeadline(), std::move(done)));
 }
 
 void CopyStore::Park(const Content& original, Stamp stamp, Done done) {
@@ -88,8 +112,8 @@ void CopyStore::Park(const Content& original, Stamp stamp, Done done) {
   CopyStore& store = *place.endpoint->copies;
   store.Put(std::make_unique<Job>(
       [queue = std::move(place.queue)] { return queue; },
-      [&original, stamp = std::move(stamp)] {
-        return StoredCopy(original, stamp);
+      [&store, &original, stamp = std::move(stamp)]() mutable {
+        return store.SignedCopy(original, stamp);
       },
       store.DefaultDeadline(),
       [this, done = std::move(done)](absl::Status status) mutable {
@@ -98,14 +122,9 @@ void CopyStore::Park(const Content& original, Stamp stamp, Done done) {
       }));
 }
 
-void CopyStore::Release(const Content& original, const Stamp& stamp,
-                        Done done) {
-  const absl::StatusOr<RawProperties> raw =
-      RawProperties::Parse(original.properties);
-  const bool keep_user_id =
-      raw.ok() &&
-      (!raw->user_id || endpoint_.transport->CheckUser(*raw->user_id) ==
-                            Transport::UserCheck::kAccepted);
+void CopyStore::Release(const Content& original, Stamp stamp, Done done) {
+  const bool keep_user_id = KeepsUserId(*endpoint_.transport, original);
+  stamp.signer = endpoint_.transport->user();
   endpoint_.transport->Publish(
       {.exchange = stamp.target_exchange,
        .routing_key = stamp.target_key,
@@ -113,6 +132,11 @@ void CopyStore::Release(const Content& original, const Stamp& stamp,
        .mandatory = !stamp.allow_unroutable,
        .deadline = DefaultDeadline()},
       std::move(done));
+}
+
+Content CopyStore::SignedCopy(const Content& original, Stamp& stamp) const {
+  stamp.signer = endpoint_.transport->user();
+  return StoredCopy(original, stamp);
 }
 
 void CopyStore::Put(JobPtr job) {
@@ -155,10 +179,8 @@ void CopyStore::Declare(const v1::Queue& queue, Line& line, JobPtr job) {
       EndProbe(line, /*proven=*/false);
       return Finish(*job, name, std::move(status));
     }
-    FlushBrokerDirectory([this, &line, job = std::move(job)]() mutable {
-      line.waiting.push_front(std::move(job));
-      EndProbe(line, /*proven=*/true);
-    });
+    line.waiting.push_front(std::move(job));
+    EndProbe(line, /*proven=*/true);
   };
   if (!endpoint_.config.auto_setup || !queue.auto_setup()) {
     return declared(absl::PermissionDeniedError(
@@ -166,24 +188,6 @@ void CopyStore::Declare(const v1::Queue& queue, Line& line, JobPtr job) {
   }
   endpoint_.transport->Declare(TopologyOf(queue), /*keep=*/false,
                                std::move(declared));
-}
-
-// RabbitMQ writes a new quorum queue into its directory up to a second late.
-// Killed before that, it forgets the messages that the queue has confirmed.
-// Making another quorum queue writes the directory at once.
-void CopyStore::FlushBrokerDirectory(Task next) {
-  if (endpoint_.config.kind != TransportKind::kAmqp) return next();
-  const v1::Queue scratch = ScratchQueue(bus_.config().name_space);
-  endpoint_.transport->Declare(
-      TopologyOf(scratch), /*keep=*/false,
-      [this, name = scratch.name(),
-       next = std::move(next)](const absl::Status& status) mutable {
-        if (status.ok()) {
-          endpoint_.transport->DeleteQueue(
-              name, /*force=*/true, [](const absl::StatusOr<uint64_t>&) {});
-        }
-        next();
-      });
 }
 
 void CopyStore::EndProbe(Line& line, bool proven) {

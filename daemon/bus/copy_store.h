@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "daemon/bus/bus.h"
@@ -22,6 +23,11 @@ struct ParkingPlace {
 // `owner` is as in Stamp.
 ParkingPlace FindParkingPlace(const Bus& bus, Endpoint& origin,
                               const std::string& owner);
+
+// RemoveStamp, for a message from `transport`. Any publisher can write a stamp,
+// so the `user_id` in one counts only if our own broker user has signed it.
+absl::StatusOr<std::optional<Stamp>> OpenCopy(const Transport& transport,
+                                              Content& content);
 
 // Puts copies of messages into one transport's helper queues, and takes them on
 // to their targets. A helper queue is declared when a copy comes back
@@ -44,7 +50,7 @@ class CopyStore {
   // Beside its queue, or on the failure transport.
   void Park(const Content& original, Stamp stamp, Done done);
   // To the stamp's target.
-  void Release(const Content& original, const Stamp& stamp, Done done);
+  void Release(const Content& original, Stamp stamp, Done done);
 
   TimePoint DefaultDeadline() const {
     return Now() + endpoint_.config.publish_timeout;
@@ -76,10 +82,10 @@ class CopyStore {
     Timer pause;
   };
 
+  Content SignedCopy(const Content& original, Stamp& stamp) const;
   void Put(JobPtr job);
   void Send(const v1::Queue& queue, Line& line, JobPtr job, bool probe);
   void Declare(const v1::Queue& queue, Line& line, JobPtr job);
-  void FlushBrokerDirectory(Task next);
   void EndProbe(Line& line, bool proven);
   void Finish(Job& job, const std::string& queue, absl::Status status);
 

@@ -8,6 +8,7 @@
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
 #include "daemon/bus/consumer.h"
+#include "daemon/bus/copy_store.h"
 #include "daemon/bus/publish.h"
 #include "daemon/wire/properties.h"
 #include "daemon/wire/raw_properties.h"
@@ -98,7 +99,8 @@ void Dispatcher::OnDelivery(Inbound inbound) {
   auto work = std::make_unique<Work>();
   work->inbound = std::move(inbound);
   work->epoch = epoch_;
-  if (auto found = RemoveStamp(work->inbound.content); found.ok() && *found) {
+  if (auto found = OpenCopy(*endpoint_.transport, work->inbound.content);
+      found.ok() && *found) {
     const Stamp& stamp = **found;
     if (stamp.parked_at != 0) ShowParking(stamp, work->inbound.content);
     work->inbound.exchange = stamp.exchange;
@@ -200,7 +202,11 @@ void Dispatcher::FinishRounds() {
       WorkPtr& work = round.works[i];
       const absl::Status& verdict = round.passage.items[i].status;
       if (!Holds(*work)) continue;
-      if (verdict.ok()) {
+      if (receiving_.empty()) {
+        // Its middleware may have ended with its application: no failed
+        // attempt.
+        settler_.Return(std::move(work));
+      } else if (verdict.ok()) {
         Hand(std::move(work));
       } else {
         Fail(std::move(work),

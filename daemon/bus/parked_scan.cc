@@ -65,12 +65,13 @@ v1::ListParkedResponse Listed(Content content, const Stamp& stamp,
 
 class ParkedScan::Visitor : public QueueWalk::Visitor {
  public:
-  Visitor(const Bus& bus, Endpoint& origin, Order order, bool shared,
-          ParkedSink& sink)
+  Visitor(const Bus& bus, Endpoint& origin, Order order,
+          const ParkingPlace& place, ParkedSink& sink)
       : bus_(bus),
         origin_(origin),
         order_(std::move(order)),
-        shared_(shared),
+        source_(*place.endpoint->transport),
+        shared_(place.shared),
         sink_(&sink) {}
 
   void set_walk(std::weak_ptr<QueueWalk> walk) { walk_ = std::move(walk); }
@@ -105,7 +106,8 @@ class ParkedScan::Visitor : public QueueWalk::Visitor {
 
   // Its stamp, if it is one of those asked for.
   std::optional<Stamp> Select(Inbound& inbound) const {
-    absl::StatusOr<std::optional<Stamp>> found = RemoveStamp(inbound.content);
+    absl::StatusOr<std::optional<Stamp>> found =
+        OpenCopy(source_, inbound.content);
     if (!found.ok()) return std::nullopt;
     std::optional<Stamp> stamp = *std::move(found);
     if (shared_ && (!stamp || !IsOurs(*stamp))) return std::nullopt;
@@ -179,6 +181,7 @@ class ParkedScan::Visitor : public QueueWalk::Visitor {
   const Bus& bus_;
   Endpoint& origin_;
   const Order order_;
+  const Transport& source_;
   const bool shared_;
   // Null once the caller has gone.
   ParkedSink* sink_;
@@ -211,7 +214,7 @@ StartedScan Start(Bus& bus, Order order, ParkedSink& sink) {
   }
   const ParkingPlace place = FindParkingPlace(bus, *origin, order.queue);
   auto visitor = std::make_shared<ParkedScan::Visitor>(
-      bus, *origin, std::move(order), place.shared, sink);
+      bus, *origin, std::move(order), place, sink);
   visitor->set_walk(
       QueueWalk::Start(bus, *place.endpoint, place.queue.name(), visitor));
   return std::make_unique<ParkedScan>(std::move(visitor));

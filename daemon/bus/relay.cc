@@ -38,7 +38,8 @@ void Relay::OnDelivery(Inbound inbound) {
   auto parcel = std::make_shared<Parcel>(bus_.loop());
   parcels_[inbound.tag] = parcel;
   parcel->inbound = std::move(inbound);
-  if (auto stamp = RemoveStamp(parcel->inbound.content); stamp.ok()) {
+  if (auto stamp = OpenCopy(*endpoint_.transport, parcel->inbound.content);
+      stamp.ok()) {
     parcel->stamp =
         stamp->value_or(Stamp{.exchange = parcel->inbound.exchange,
                               .routing_key = parcel->inbound.routing_key});

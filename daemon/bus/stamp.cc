@@ -46,6 +46,7 @@ constexpr auto kFlags = std::to_array<Entry<bool>>({
 
 constexpr char kExpiration[] = "sidehare-expiration";
 constexpr char kUserId[] = "sidehare-user-id";
+constexpr char kClaimedUserId[] = "sidehare-claimed-user-id";
 constexpr char kPriority[] = "sidehare-priority";
 // 0 stands for none.
 constexpr char kDeliveryMode[] = "sidehare-delivery-mode";
@@ -127,6 +128,16 @@ void Save(std::optional<std::string>& property, const char* header,
   property.reset();
 }
 
+void Sign(const Stamp& stamp, RawProperties& raw) {
+  if (stamp.signer && !stamp.signer->empty()) raw.user_id = stamp.signer;
+}
+
+void SaveUserId(const Stamp& stamp, RawProperties& raw) {
+  if (!raw.user_id) return;
+  Save(raw.user_id, kUserId, raw);
+  Sign(stamp, raw);
+}
+
 void SaveForStorage(RawProperties& raw) {
   Save(raw.expiration, kExpiration, raw);
   if (raw.priority) raw.SetInt(kPriority, *raw.priority);
@@ -154,8 +165,9 @@ void Restore(RawProperties& raw) {
 }
 
 // For properties that cannot be read, or leave no room for the stamp.
-Content Wrap(const Content& original, const Stamp& stamp) {
+Content Wrap(const Content& original, const Stamp& stamp, bool has_user_id) {
   RawProperties raw;
+  if (has_user_id) Sign(stamp, raw);
   raw.delivery_mode = kPersistent;
   WriteStamp(stamp, raw);
   raw.SetString(kReason, CutUtf8(stamp.reason, kMaxReasonBytes));
@@ -167,7 +179,8 @@ Content Wrap(const Content& original, const Stamp& stamp) {
 template <typename Edit>
 Content Copy(const Content& original, const Stamp& stamp, Edit edit) {
   absl::StatusOr<RawProperties> raw = RawProperties::Parse(original.properties);
-  if (!raw.ok()) return Wrap(original, stamp);
+  if (!raw.ok()) return Wrap(original, stamp, /*has_user_id=*/false);
+  const bool has_user_id = raw->user_id.has_value();
   // Headers of the message's own that have our names must not pass for ours.
   TakeStamp(*raw);
   for (const char* header :
@@ -189,7 +202,9 @@ Content Copy(const Content& original, const Stamp& stamp, Edit edit) {
                    CutUtf8(stamp.reason, std::min(room, kMaxReasonBytes)));
     properties = raw->Serialize();
   }
-  if (properties.size() > kMaxPropertiesBytes) return Wrap(original, stamp);
+  if (properties.size() > kMaxPropertiesBytes) {
+    return Wrap(original, stamp, has_user_id);
+  }
   return {std::move(properties), original.body};
 }
 
@@ -200,9 +215,9 @@ void SaveRoutingHeaders(RawProperties& raw) {
 }  // namespace
 
 Content StoredCopy(const Content& original, const Stamp& stamp) {
-  return Copy(original, stamp, [](RawProperties& raw) {
+  return Copy(original, stamp, [&](RawProperties& raw) {
     SaveForStorage(raw);
-    Save(raw.user_id, kUserId, raw);
+    SaveUserId(stamp, raw);
     SaveRoutingHeaders(raw);
   });
 }
@@ -217,7 +232,7 @@ Content ReleasedCopy(const Content& original, Stamp stamp, bool keep_user_id) {
   stamp.due = stamp.parked_at = 0;
   stamp.reason.clear();
   return Copy(original, stamp, [&](RawProperties& raw) {
-    if (!keep_user_id) Save(raw.user_id, kUserId, raw);
+    if (!keep_user_id) SaveUserId(stamp, raw);
     if (!first_routing) SaveRoutingHeaders(raw);
   });
 }
@@ -238,12 +253,24 @@ absl::StatusOr<std::optional<Stamp>> RemoveStamp(Content& content) {
       wrapped && static_cast<uint64_t>(*wrapped) <= content.body.size()) {
     content.properties = content.body.substr(0, *wrapped);
     content.body.erase(0, *wrapped);
+    stamp.signer = raw->user_id.value_or("");
     return stamp;
   }
-  if (stamp.due != 0 || stamp.parked_at != 0) RemoveBrokerHistory(*raw);
+  const bool stored = stamp.due != 0 || stamp.parked_at != 0;
+  if (stored) RemoveBrokerHistory(*raw);
+  if (raw->Find(kUserId) != nullptr || (stored && raw->user_id)) {
+    stamp.signer = raw->user_id.value_or("");
+  }
   Restore(*raw);
   content.properties = raw->Serialize();
   return stamp;
+}
+
+void DisownUserId(Content& content) {
+  absl::StatusOr<RawProperties> raw = RawProperties::Parse(content.properties);
+  if (!raw.ok() || !raw->user_id) return;
+  Save(raw->user_id, kClaimedUserId, *raw);
+  content.properties = raw->Serialize();
 }
 
 Content WithoutBrokerHistory(Content content) {

@@ -41,6 +41,11 @@ struct Stamp {
   // When it first found no handler.
   int64_t unhandled_since = 0;
 
+  // The copy's own `user_id`, which the broker checks, and so who vouches for
+  // the original's. Only the copy of a message with a `user_id` has a signer;
+  // it is empty if that copy names nobody.
+  std::optional<std::string> signer;
+
   // The queue that it is parked under; empty if it has no lasting one.
   std::string owner() const { return temporary ? "" : queue; }
 };
@@ -57,6 +62,9 @@ Content ReleasedCopy(const Content& original, Stamp stamp, bool keep_user_id);
 // Leaves any other message as it is: the result is then empty, or UNIMPLEMENTED
 // for a stamp of another version.
 absl::StatusOr<std::optional<Stamp>> RemoveStamp(Content& content);
+
+// Moves a `user_id` that nobody vouches for into a header.
+void DisownUserId(Content& content);
 
 // Without the broker's record of dead-lettering and deliveries. With it, the
 // broker would see a cycle in a second wait and delete the message.

@@ -135,7 +135,7 @@ void AddNeededPermissions(const Config& config,
   permissions.write.Add("");
   permissions.write.Add(transport.default_exchange);
   AllowPrivateQueues(kGeneratedQueuePrefix, permissions);
-  // CopyStore makes and deletes this one after declaring a helper queue.
+  // The transport makes and deletes this one after creating a quorum queue.
   if (transport.auto_setup) {
     permissions.configure.Add(ScratchQueue(config.name_space).name());
   }

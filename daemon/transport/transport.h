@@ -174,6 +174,8 @@ class Transport {
   // Whether the broker would take this as a publish's `user_id`.
   enum class UserCheck : uint8_t { kAccepted, kRefused, kUnknown };
   virtual UserCheck CheckUser(absl::string_view user_id) const = 0;
+  // Whom it logs in as. Empty if that is not known, or there are no users.
+  virtual std::string user() const { return ""; }
 
   // Sets `state`, `address`, `problems` and `reconnects`.
   virtual void Describe(v1::TransportStatus& status) const = 0;

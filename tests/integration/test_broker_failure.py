@@ -74,6 +74,29 @@ def test_a_broker_that_comes_back_empty_gets_its_topology_again(
     wait_until(lambda: b"after" in bodies(of_stream.take_ready()))
 
 
+@pytest.mark.parametrize("declared_by", ["the file", "a call"])
+def test_a_new_quorum_queue_keeps_what_it_confirmed_just_before_a_kill(
+    own_broker, daemon_on, peer, queue, namespace, declared_by
+):
+    daemon = daemon_on(own_broker.dsn())
+    wait_until(lambda: peer.has_queue(f"{namespace}.due"))
+    daemon.stop()
+    # As a daemon leaves it that is killed at the wrong moment.
+    peer.declare(f"{namespace}.wait.0", {"x-queue-type": "quorum", "x-delivery-limit": 2**31 - 1})
+    if declared_by == "the file":
+        daemon = daemon_on(own_broker.dsn(), queues={queue: {"type": "quorum"}})
+    else:
+        daemon = daemon_on(own_broker.dsn())
+        topology = {"queues": [{"name": queue, "type": "quorum"}]}
+        daemon.admin.Declare(pb.DeclareRequest(topology=topology))
+    sent = daemon.fill(10, queue=queue)
+
+    own_broker.kill()
+    own_broker.start()
+
+    assert bodies(daemon.consume(queue).take(10)) == sent
+
+
 def test_a_stream_opened_before_the_broker_is_up_delivers_once_it_is(
     own_broker, daemon_on, peer, queue
 ):

@@ -108,7 +108,8 @@ def test_another_users_daemon_relays_and_its_middleware_sees_nothing(
 
     relay = amqp_daemon(config={"buses": {"default": {"middleware": ["logger"]}, "plain": None}})
 
-    assert relay.consume(queue, bus="plain").next().message.user_id == namespace
+    message = relay.consume(queue, bus="plain").next().message
+    assert message.headers["sidehare-claimed-user-id"].string_value == namespace
     assert id_ not in relay.log
 
 

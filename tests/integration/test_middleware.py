@@ -171,3 +171,17 @@ def test_middleware_that_is_away_fails_publishes_and_retries_deliveries(
 
     delivery = consumer.next()
     assert (delivery.message.body, delivery.attempt > 1) == (b"x<", True)
+
+
+def test_middleware_that_ends_with_its_consumer_raises_no_attempt(bus_daemon, application, queue):
+    daemon = bus_daemon(["mark"], mark={"address": application.address, "timeout": "30s"})
+    daemon.publish(b"x", queue=queue, bus="plain")
+    application.open.clear()
+    consumer = daemon.consume(queue)
+    wait_until(lambda: application.requests)
+
+    consumer.cancel()
+    wait_until(lambda: not daemon.status().consumers)
+    application.server.stop(0)
+
+    assert daemon.consume(queue, bus="plain").next().attempt == 1

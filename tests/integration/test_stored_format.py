@@ -3,6 +3,8 @@
 import struct
 import time
 
+import pytest
+
 from harness import Parked, fails_with, to_fields, wait_until
 
 QUORUM = {"x-queue-type": "quorum", "x-delivery-limit": 2147483647}
@@ -39,21 +41,24 @@ def stamp(queue, **more):
     return {f"sidehare-{name}": value for name, value in headers.items()}
 
 
-def test_a_waiting_retry_of_version_1_comes_back_whole(amqp_daemon, peer, queue, namespace):
+@pytest.mark.parametrize("signer", ["guest", None])
+def test_a_waiting_retry_of_version_1_comes_back_whole(amqp_daemon, peer, queue, namespace, signer):
     peer.declare(f"{namespace}.due", QUORUM)
     waiting = peer.declare(f"{namespace}.wait.100", wait_arguments(namespace, 100))
     saved = {"expiration": "60000", "user-id": "ann", "priority": 4, "delivery-mode": 1}
     headers = stamp(queue, due=now_ms() + 400, **saved, **{"saved-CC": ["elsewhere"]})
-    peer.publish(waiting, b"x", delivery_mode=2, message_id="m", headers={"own": 1, **headers})
+    headers["own"] = 1
+    peer.publish(waiting, b"x", delivery_mode=2, message_id="m", headers=headers, user_id=signer)
 
     delivery = amqp_daemon(queues={queue: {}}).consume(queue).next()
 
     assert (delivery.exchange, delivery.routing_key) == ("orders", "order.created")
     message = delivery.message
     assert (delivery.attempt, message.body, message.message_id) == (3, b"x", "m")
-    assert (message.ttl.seconds, message.user_id, message.priority) == (60, "ann", 4)
-    assert message.transient
-    assert dict(message.headers) == to_fields({"own": 1, "CC": ["elsewhere"]})
+    assert (message.ttl.seconds, message.priority, message.transient) == (60, 4, True)
+    assert message.user_id == ("ann" if signer else "")
+    claim = {} if signer else {"sidehare-claimed-user-id": "ann"}
+    assert dict(message.headers) == to_fields({"own": 1, "CC": ["elsewhere"], **claim})
 
 
 def test_a_delayed_publish_of_version_1_is_routed(amqp_daemon, peer, exchange, queue, namespace):

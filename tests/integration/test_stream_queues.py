@@ -56,8 +56,15 @@ def test_what_came_during_an_outage_is_read_after_it(
     consumer.expect_nothing()
 
 
-def test_a_consumer_that_has_read_nothing_yet_misses_nothing(daemon, proxy, peer, queue):
-    consumer = daemon.consume(queue)
+@pytest.mark.parametrize(
+    ("kind", "in_file"),
+    [("stream", True), ("stream", False), ("classic", False), ("quorum", False)],
+)
+def test_a_consumer_that_has_read_nothing_yet_misses_nothing(
+    proxied_daemon, proxy, peer, queue, kind, in_file
+):
+    peer.declare(queue, {"x-queue-type": kind})
+    consumer = proxied_daemon(queues={queue: {"type": kind}} if in_file else {}).consume(queue)
 
     proxy.refuse()
     peer.publish(queue, b"during")
@@ -93,12 +100,19 @@ def test_a_nack_is_refused_since_it_would_close_the_connection(amqp_daemon, peer
     assert daemon.transport().reconnects == 0
 
 
-def test_a_copied_offset_header_does_not_make_a_queue_a_stream(amqp_daemon, peer, queue):
+@pytest.mark.parametrize("exclusive", [False, True])
+@pytest.mark.parametrize("in_file", [True, False])
+def test_a_copied_offset_header_does_not_make_a_queue_a_stream(
+    proxied_daemon, proxy, peer, queue, in_file, exclusive
+):
     peer.publish(peer.declare(queue), b"forwarded", headers={"x-stream-offset": 7})
-    consumer = amqp_daemon(queues={queue: {"type": "classic"}}).consume(queue)
+    daemon = proxied_daemon(queues={queue: {"type": "classic"}} if in_file else {})
+    consumer = daemon.consume(queue, exclusive=exclusive)
 
     assert consumer.nack(consumer.next(), action=pb.NACK_ACTION_REQUEUE) == []
 
+    assert consumer.next().message.body == b"forwarded"
+    proxy.cut()
     assert consumer.next().message.body == b"forwarded"
 
 

@@ -5,6 +5,6 @@ sidehare_library(amqp
           call_queue.cc channel.cc confirm_ledger.cc connection.cc connector.cc
           declarer.cc frames.cc kept_topology.cc
           methods.cc publish_lane.cc publisher.cc
-          socket.cc stream_position.cc topology_calls.cc
+          socket.cc stream_position.cc stream_probe.cc topology_calls.cc
   PUBLIC sidehare_transport absl::btree
   PRIVATE OpenSSL::SSL)

@@ -49,6 +49,7 @@ AmqpSubscription::AmqpSubscription(Context context, SubscribeOptions options,
       send_acks_(context.loop, [this] { SendAcks(); }) {
   context_.all.insert(this);
   if (options_.arguments.contains(kStreamOffset)) stream_.emplace();
+  type_unknown_ = !stream_;
   restart_.After({}, [this] { Start(); });
 }
 
@@ -143,7 +144,28 @@ void AmqpSubscription::OnDeclared() {
     type_unknown_ = false;
     if (queue->type() == "stream" && !stream_) stream_.emplace();
   }
+  // A stream would start at its end again, past what came meanwhile.
+  if (type_unknown_ && if_stream_) return LearnType([this] { Open(); });
+  Open();
+}
 
+void AmqpSubscription::LearnType(Task next) {
+  auto probe =
+      StreamProbe::Start(context_.connector.consuming(), queue_,
+                         [this, next = std::move(next)](
+                             const absl::StatusOr<bool>& is_stream) mutable {
+                           probe_.reset();
+                           if (!is_stream.ok())
+                             return OnChannelClosed(is_stream.status());
+                           type_unknown_ = false;
+                           if (*is_stream) stream_ = if_stream_;
+                           next();
+                         });
+  if (!probe.ok()) return Interrupt(probe.status());
+  probe_ = *std::move(probe);
+}
+
+void AmqpSubscription::Open() {
   auto channel = Channel::Open(context_.connector.consuming(), *this);
   if (!channel.ok()) return Interrupt(channel.status());
   channel_ = *std::move(channel);
@@ -156,6 +178,7 @@ void AmqpSubscription::OnDeclared() {
     state_ = State::kLive;
     repaired_ = false;
     failures_ = 0;
+    if (type_unknown_ && !if_stream_) if_stream_.emplace().OnLive();
     if (stream_) stream_->OnLive();
     ReviewPrefetch();
     subscriber_.OnLive(queue_);
@@ -187,7 +210,12 @@ void AmqpSubscription::OnDown(const absl::Status& why) {
                      : absl::UnavailableError(context_.connector.problem()));
 }
 
+void AmqpSubscription::OnMissing(absl::string_view queue) {
+  if (stream_ && queue == queue_) stream_->OnDeleted();
+}
+
 void AmqpSubscription::OnChannelClosed(absl::Status why) {
+  if (absl::IsNotFound(why)) OnMissing(queue_);
   if (state_ == State::kStarting && absl::IsNotFound(why) &&
       !std::exchange(repaired_, true) &&
       context_.declarer.RepairQueue(queue_)) {
@@ -202,6 +230,7 @@ void AmqpSubscription::OnChannelClosed(absl::Status why) {
 }
 
 void AmqpSubscription::OnConsumerCancelled() {
+  OnMissing(queue_);
   Interrupt(absl::UnavailableError(
                 absl::StrCat("the broker cancelled the consumer of queue ",
                              Quoted(queue_), ", which may have been deleted")),
@@ -211,6 +240,8 @@ void AmqpSubscription::OnConsumerCancelled() {
 void AmqpSubscription::Stop() {
   SendAcks();
   channel_.reset();
+  probe_.reset();
+  early_.clear();
   state_ = State::kStopped;
   window_ = {};
   tag_base_ = last_tag_;
@@ -262,10 +293,23 @@ bool AmqpSubscription::Admit(Inbound& inbound, uint64_t body_size) {
 
 void AmqpSubscription::OnContent(Inbound inbound) {
   inbound.tag += tag_base_;
-  if (stream_ || std::exchange(type_unknown_, false)) {
+  if (!type_unknown_) return Deliver(std::move(inbound));
+  if (probe_ != nullptr) return early_.push_back(std::move(inbound));
+  if (!StreamPosition::OffsetIn(inbound.content.properties)) {
+    type_unknown_ = false;
+    return Deliver(std::move(inbound));
+  }
+  // A message that was forwarded from a stream has an offset too.
+  early_.push_back(std::move(inbound));
+  LearnType([this] {
+    for (Inbound& each : std::exchange(early_, {})) Deliver(std::move(each));
+  });
+}
+
+void AmqpSubscription::Deliver(Inbound inbound) {
+  if (stream_) {
     if (const auto offset =
             StreamPosition::OffsetIn(inbound.content.properties)) {
-      if (!stream_) stream_.emplace();
       stream_->OnDelivered(inbound.tag, *offset);
     }
   }
@@ -274,6 +318,9 @@ void AmqpSubscription::OnContent(Inbound inbound) {
 
 void AmqpSubscription::ReviewPrefetch() {
   if (swapping_) return;
+  if (probe_ != nullptr) {
+    return review_.After(kRoomCheckInterval, [this] { ReviewPrefetch(); });
+  }
   if (skipped_.empty() && std::exchange(resized_, false) &&
       prefetch_ != options_.prefetch) {
     return Replace(options_.prefetch);

@@ -14,6 +14,7 @@
 #include "daemon/transport/amqp/connector.h"
 #include "daemon/transport/amqp/declarer.h"
 #include "daemon/transport/amqp/stream_position.h"
+#include "daemon/transport/amqp/stream_probe.h"
 #include "daemon/transport/transport.h"
 
 namespace sidehare::amqp {
@@ -48,6 +49,8 @@ class AmqpSubscription : public Subscription, private Channel::Listener {
   // Does nothing unless the transport is up and this is stopped.
   void Start();
   void OnDown(const absl::Status& why);
+  // The broker has said that there is no such queue.
+  void OnMissing(absl::string_view queue);
 
   bool background() const { return options_.background; }
   // What the operator must change for `ack_timeout` to hold; else empty.
@@ -60,9 +63,13 @@ class AmqpSubscription : public Subscription, private Channel::Listener {
   void OnConsumerCancelled() override;
   bool Admit(Inbound& inbound, uint64_t body_size) override;
   void OnContent(Inbound inbound) override;
+  void Deliver(Inbound inbound);
 
   void HoldPlan();
   void OnDeclared();
+  // Sets `stream_` by asking the broker, and then runs `next`.
+  void LearnType(Task next);
+  void Open();
   void Consume(Task live);
   void Stop();
   void Interrupt(const absl::Status& why, Duration least_pause = {});
@@ -96,6 +103,11 @@ class AmqpSubscription : public Subscription, private Channel::Listener {
   std::optional<StreamPosition> stream_;
   // Whether it is still open if the queue is a stream.
   bool type_unknown_ = true;
+  // Where it would resume if so, once it has been live.
+  std::optional<StreamPosition> if_stream_;
+  std::unique_ptr<StreamProbe> probe_;
+  // Deliveries that wait for the probe's answer.
+  std::vector<Inbound> early_;
 
   uint32_t prefetch_;
   std::vector<uint64_t> skipped_;

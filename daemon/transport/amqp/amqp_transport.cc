@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "daemon/model/helper_queues.h"
 #include "daemon/transport/amqp/amqp_subscription.h"
 #include "daemon/transport/amqp/connector.h"
 #include "daemon/transport/amqp/declarer.h"
@@ -19,12 +20,14 @@ namespace {
 
 class AmqpTransport : public Transport, private Connector::Listener {
  public:
-  AmqpTransport(EventLoop& loop, TransportConfig config, ByteBudget& unsettled)
+  AmqpTransport(EventLoop& loop, TransportConfig config,
+                absl::string_view name_space, ByteBudget& unsettled)
       : loop_(loop),
         config_(std::move(config)),
         unsettled_(unsettled),
         connector_(loop, config_, *this),
-        calls_(loop, config_, connector_),
+        calls_(loop, config_, connector_, ScratchQueue(name_space),
+               [this](const std::string& queue) { OnMissing(queue); }),
         declarer_(loop, config_.name, calls_),
         publisher_(loop, connector_, declarer_),
         kept_(declarer_),
@@ -113,15 +116,17 @@ class AmqpTransport : public Transport, private Connector::Listener {
   }
 
   UserCheck CheckUser(absl::string_view user_id) const override {
-    const ConnectionConfig& connection = config_.connection;
-    if (connection.external_auth ||
-        (!connector_.up() && !connection.username_file.empty())) {
-      return UserCheck::kUnknown;
-    }
-    const std::string& user = connector_.up()
-                                  ? connector_.publishing().username()
-                                  : connector_.address().username;
-    return user == user_id ? UserCheck::kAccepted : UserCheck::kRefused;
+    const std::string own = user();
+    if (own.empty()) return UserCheck::kUnknown;
+    return own == user_id ? UserCheck::kAccepted : UserCheck::kRefused;
+  }
+
+  std::string user() const override {
+    if (config_.connection.external_auth) return "";
+    if (connector_.up()) return connector_.publishing().username();
+    return config_.connection.username_file.empty()
+               ? connector_.address().username
+               : "";
   }
 
   void Describe(v1::TransportStatus& status) const override {
@@ -184,6 +189,10 @@ class AmqpTransport : public Transport, private Connector::Listener {
 
   void OnFlow() override { publisher_.Resume(); }
 
+  void OnMissing(const std::string& queue) {
+    for (AmqpSubscription* each : subscriptions_) each->OnMissing(queue);
+  }
+
   // A copy, since a subscriber may subscribe when it is called.
   std::vector<AmqpSubscription*> Subscriptions() const {
     return {subscriptions_.begin(), subscriptions_.end()};
@@ -231,8 +240,10 @@ namespace sidehare {
 
 std::unique_ptr<Transport> NewAmqpTransport(EventLoop& loop,
                                             const TransportConfig& config,
+                                            absl::string_view name_space,
                                             ByteBudget& unsettled) {
-  return std::make_unique<amqp::AmqpTransport>(loop, config, unsettled);
+  return std::make_unique<amqp::AmqpTransport>(loop, config, name_space,
+                                               unsettled);
 }
 
 }  // namespace sidehare

@@ -14,6 +14,7 @@ namespace sidehare {
 // `loop` and `unsettled` must outlive it.
 std::unique_ptr<Transport> NewAmqpTransport(EventLoop& loop,
                                             const TransportConfig& config,
+                                            absl::string_view name_space,
                                             ByteBudget& unsettled);
 
 }  // namespace sidehare

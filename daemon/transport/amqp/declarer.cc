@@ -296,8 +296,25 @@ void Declarer::Declare(const StepRef& ref) {
   });
   const std::shared_ptr<Claim> claim = ref.claim.lock();
   if (claim == nullptr) return done(absl::OkStatus());
-  calls_.Declare(*ref.step, /*settle_for_existing=*/claim->kind != Kind::kOnce,
-                 std::move(done));
+  calls_.Declare(
+      *ref.step, /*settle_for_existing=*/claim->kind != Kind::kOnce,
+      connection_.Guard(
+          [this, ref, done = std::move(done)](absl::Status status) mutable {
+            // Once for a run of queues, and before anything can route to them.
+            if (status.ok() && QueueFollows(ref))
+              return done(std::move(status));
+            calls_.SecureNewQueues(
+                [status, done = std::move(done)]() mutable { done(status); });
+          }));
+}
+
+bool Declarer::QueueFollows(const StepRef& ref) const {
+  const StepRef* const next =
+      todo_.empty() ? nullptr : std::get_if<StepRef>(&todo_.front());
+  if (next == nullptr) return false;
+  const std::shared_ptr<Claim> claim = next->claim.lock();
+  return claim != nullptr && claim == ref.claim.lock() &&
+         next->step->queue != nullptr && next->step->binding == nullptr;
 }
 
 void Declarer::Record(Step& step, absl::Status status) {

@@ -91,6 +91,8 @@ class Declarer {
   void EnqueueWhere(absl::AnyInvocable<bool(Step&)> wanted);
   void Pump();
   void Declare(const StepRef& ref);
+  // Whether a queue of the same claim is next in line.
+  bool QueueFollows(const StepRef& ref) const;
   void Record(Step& step, absl::Status status);
 
   const std::string& transport_;

@@ -24,8 +24,16 @@ void StreamPosition::Rewind() {
   unsettled_.clear();
 }
 
+void StreamPosition::OnDeleted() {
+  if (!first_live_seconds_) return;
+  unsettled_.clear();
+  next_.reset();
+  deleted_ = true;
+}
+
 void StreamPosition::Apply(Arguments& arguments) const {
   if (next_) return arguments[kStreamOffset].set_int_value(*next_);
+  if (deleted_) return arguments[kStreamOffset].set_string_value("first");
   if (!first_live_seconds_) return;
   // With no offset seen yet, starting at the end again would skip what came
   // during the outage. A time is exact only to the second, but skips nothing.

@@ -23,6 +23,9 @@ class StreamPosition {
   void OnSettled(uint64_t tag) { unsettled_.erase(tag); }
   // The unsettled deliveries must come again.
   void Rewind();
+  // The queue was deleted. Another of its name counts from 0, and is read
+  // whole.
+  void OnDeleted();
 
   // Makes the consumer's arguments begin after the last delivery.
   void Apply(Arguments& arguments) const;
@@ -30,6 +33,7 @@ class StreamPosition {
  private:
   absl::btree_map<uint64_t, int64_t> unsettled_;
   std::optional<int64_t> next_;
+  bool deleted_ = false;
   std::optional<int64_t> first_live_seconds_;
 };
 

@@ -24,6 +24,17 @@ DoneWith<QueueCounts> MessagesTo(DoneWith<uint64_t> done) {
   };
 }
 
+// With no type given, a durable queue has the virtual host's default.
+bool MayMakeReplicatedQueue(const Declaration& what) {
+  if (what.queue == nullptr || what.binding != nullptr || !what.auto_setup()) {
+    return false;
+  }
+  const v1::Queue& queue = *what.queue;
+  return queue.type() == "quorum" || queue.type() == "stream" ||
+         (queue.type().empty() && queue.durable() && !queue.exclusive() &&
+          !queue.auto_delete());
+}
+
 Method MethodFor(const Declaration& what) {
   if (what.binding != nullptr) {
     return what.queue != nullptr ? BindQueue(what.name(), *what.binding)
@@ -69,11 +80,13 @@ std::vector<Declaration> ListDeclarations(const v1::Topology& topology) {
   return list;
 }
 
-TopologyCalls::TopologyCalls(EventLoop& loop, const TransportConfig& config,
-                             const Connector& connector)
+TopologyCalls::TopologyCalls(
+    EventLoop& loop, const TransportConfig& config, const Connector& connector,
+    v1::Queue scratch, absl::AnyInvocable<void(const std::string&)> on_missing)
     : shared_(loop, config, connector, CallQueue::Via::kOwnConnection),
-      exclusive_(loop, config, connector,
-                 CallQueue::Via::kConsumingConnection) {}
+      exclusive_(loop, config, connector, CallQueue::Via::kConsumingConnection),
+      scratch_(std::move(scratch)),
+      on_missing_(std::move(on_missing)) {}
 
 void TopologyCalls::OnUp() {
   shared_.OnUp();
@@ -87,6 +100,55 @@ void TopologyCalls::OnDown() {
 
 void TopologyCalls::Declare(const Declaration& declaration,
                             bool settle_for_existing, Done done) {
+  if (!MayMakeReplicatedQueue(declaration)) {
+    return DeclareOrCheck(declaration, settle_for_existing, std::move(done));
+  }
+  // A declaration's answer does not say whether the queue is new.
+  Call(false, declaration.ToString(), CheckQueue(declaration.name()),
+       [this, queue = *declaration.queue, settle_for_existing,
+        done =
+            std::move(done)](const absl::StatusOr<QueueCounts>& found) mutable {
+         const absl::Status& status = found.status();
+         if (absl::IsUnavailable(status)) return done(status);
+         if (absl::IsNotFound(status)) on_missing_(queue.name());
+         // A user who may not ask cannot rule it out.
+         if (!status.ok() && queue.type() != "stream") {
+           // One that a killed daemon has left must go now. Made again just
+           // after its deletion, it would not have the directory written.
+           if (new_types_.empty()) DeleteScratch();
+           new_types_.insert(queue.type());
+         }
+         DeclareOrCheck({.queue = &queue}, settle_for_existing,
+                        std::move(done));
+       });
+}
+
+void TopologyCalls::DeleteScratch() {
+  shared_.Call(amqp::DeleteQueue(scratch_.name()),
+               [](const absl::StatusOr<QueueCounts>&) {});
+}
+
+// Making another quorum queue writes the directory at once.
+void TopologyCalls::SecureNewQueues(Task done) {
+  if (new_types_.empty()) return done();
+  v1::Queue scratch = scratch_;
+  if (!std::exchange(new_types_, {}).contains(scratch.type())) {
+    // It is then a quorum queue only if the new ones are.
+    scratch.clear_type();
+    scratch.clear_arguments();
+  }
+  shared_.Call(DeclareQueue(scratch),
+               [this, type = scratch.type(), done = std::move(done)](
+                   const absl::StatusOr<QueueCounts>& made) mutable {
+                 if (absl::IsUnavailable(made.status()))
+                   new_types_.insert(type);
+                 done();
+               });
+  DeleteScratch();
+}
+
+void TopologyCalls::DeclareOrCheck(const Declaration& declaration,
+                                   bool settle_for_existing, Done done) {
   const bool exclusive =
       declaration.queue != nullptr && declaration.queue->exclusive();
   // `if_missing` is reported in place of NOT_FOUND, unless it is OK.

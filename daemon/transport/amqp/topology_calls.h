@@ -1,6 +1,7 @@
 #ifndef SIDEHARE_DAEMON_TRANSPORT_AMQP_TOPOLOGY_CALLS_H_
 #define SIDEHARE_DAEMON_TRANSPORT_AMQP_TOPOLOGY_CALLS_H_
 
+#include <set>
 #include <string>
 
 #include "daemon/transport/amqp/call_queue.h"
@@ -31,8 +32,10 @@ std::vector<Declaration> ListDeclarations(const v1::Topology& topology);
 // subject, and then give the broker's words.
 class TopologyCalls {
  public:
+  // `on_missing` hears of a replicated queue that Declare is about to create.
   TopologyCalls(EventLoop& loop, const TransportConfig& config,
-                const Connector& connector);
+                const Connector& connector, v1::Queue scratch,
+                absl::AnyInvocable<void(const std::string&)> on_missing);
 
   void OnUp();
   void OnDown();
@@ -41,6 +44,11 @@ class TopologyCalls {
   // does where this user may not declare.
   void Declare(const Declaration& declaration, bool settle_for_existing,
                Done done);
+
+  // RabbitMQ writes a new quorum queue into its directory up to a second late.
+  // Killed before that, it forgets the messages that the queue has confirmed.
+  // This has the directory written now, if Declare may have made such a queue.
+  void SecureNewQueues(Task done);
 
   // `exclusive` says that the queue is one of ours.
   void Unbind(const v1::UnbindRequest& request, bool exclusive, Done done);
@@ -53,11 +61,18 @@ class TopologyCalls {
                 DoneWith<QueueCounts> done);
 
  private:
+  void DeclareOrCheck(const Declaration& declaration, bool settle_for_existing,
+                      Done done);
+  void DeleteScratch();
   void Call(bool exclusive, std::string subject, Method method,
             DoneWith<QueueCounts> done);
 
   CallQueue shared_;
   CallQueue exclusive_;
+  const v1::Queue scratch_;
+  absl::AnyInvocable<void(const std::string&)> on_missing_;
+  // The `type` of each queue that is new since the last SecureNewQueues.
+  std::set<std::string> new_types_;
 };
 
 }  // namespace sidehare::amqp
