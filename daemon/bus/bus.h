@@ -55,6 +55,8 @@ class Bus {
   // Whether `bytes` more fit `max_buffered`. Part of it is kept for each
   // transport, so that one whose broker is down cannot starve the others.
   bool HasRoom(const Endpoint& endpoint, size_t bytes) const;
+  // Unconfirmed publishes of streams that have ended.
+  size_t& abandoned_bytes() { return abandoned_bytes_; }
 
   // By id. A consumer lists itself for as long as it lives.
   Consumers& consumers() { return consumers_; }
@@ -87,6 +89,7 @@ class Bus {
   Consumers consumers_;
   absl::flat_hash_set<std::string> scanned_queues_;
   uint64_t routeless_publishes_ = 0;
+  size_t abandoned_bytes_ = 0;
   bool draining_ = false;
 };
 

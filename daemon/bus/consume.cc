@@ -218,7 +218,7 @@ void ReplyBatch(Bus& bus, v1::ReplyBatchRequest request, const Caller& caller,
         done(std::move(*response));
       });
   for (int i = 0; i < request.replies_size(); ++i) {
-    Reply(bus, std::move(*request.mutable_replies(i)), caller,
+    Reply(bus, std::move(*request.mutable_replies(i)), Uncharged(caller),
           [&outcomes, i,
            all_done](const absl::StatusOr<v1::ReplyResponse>& result) {
             if (!result.ok()) {

@@ -72,7 +72,9 @@ class PublishSequence::State : public std::enable_shared_from_this<State> {
  public:
   State(Bus& bus, Caller caller,
         absl::AnyInvocable<void(PublishFailures)> answer)
-      : bus_(bus), caller_(std::move(caller)), answer_(std::move(answer)) {}
+      : bus_(bus),
+        caller_(Uncharged(std::move(caller))),
+        answer_(std::move(answer)) {}
 
   void Submit(PublishRequests requests) {
     Entry& entry = entries_.emplace_back(bus_, std::move(requests), caller_);
@@ -93,7 +95,10 @@ class PublishSequence::State : public std::enable_shared_from_this<State> {
   }
 
   bool idle() const { return entries_.empty(); }
-  void Abandon() { abandoned_ = true; }
+  void Abandon() {
+    abandoned_ = true;
+    bus_.abandoned_bytes() += bytes_;
+  }
 
  private:
   struct Entry {
@@ -116,11 +121,15 @@ class PublishSequence::State : public std::enable_shared_from_this<State> {
   bool SendNext() {
     if (sent_ == entries_.size() || !entries_[sent_].filtered) return false;
     Entry& entry = entries_[sent_++];
-    entry.batch.Send(Batch::WhenFull::kAccept,
-                     [self = shared_from_this(), &entry] {
-                       entry.finished = true;
-                       self->Advance();
-                     });
+    // Not reading slows a stream, but not a sender that opens new ones.
+    const bool piling_up =
+        bus_.abandoned_bytes() > bus_.config().server.max_buffered / 2;
+    entry.batch.Send(
+        piling_up ? Batch::WhenFull::kRefuse : Batch::WhenFull::kAccept,
+        [self = shared_from_this(), &entry] {
+          entry.finished = true;
+          self->Advance();
+        });
     return true;
   }
 
@@ -129,6 +138,7 @@ class PublishSequence::State : public std::enable_shared_from_this<State> {
     Batch& batch = entries_.front().batch;
     PublishFailures failures = batch.TakeFailures();
     bytes_ -= batch.bytes();
+    if (abandoned_) bus_.abandoned_bytes() -= batch.bytes();
     messages_ -= batch.size();
     confirms_quickly_ =
         failures.empty() && Now() - batch.start() < kQuickConfirm;

@@ -33,7 +33,8 @@ void PublishBatch(Bus& bus, PublishRequests requests, const Caller& caller,
 
 // The batches of one stream. They reach their transports, and are answered, in
 // order. A full buffer fails none of them; instead the stream stops reading.
-// What has been submitted is still published if this is destroyed.
+// What has been submitted is still published if this is destroyed. While such
+// leftovers fill half of the buffer, a full buffer refuses streams too.
 class PublishSequence {
  public:
   PublishSequence(Bus& bus, Caller caller,

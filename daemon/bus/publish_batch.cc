@@ -199,7 +199,8 @@ absl::Status Batch::SendOne(int index, WhenFull when_full) {
   }
   RETURN_IF_ERROR(Encode(bus_, endpoint, message, publication));
 
-  slot.bytes = publication.content.size() + kPublishOverheadBytes;
+  slot.bytes = publication.content.size() + kPublishOverheadBytes +
+               (endpoints_.empty() ? caller_.bytes : 0);
   if (when_full == WhenFull::kRefuse && !bus_.HasRoom(endpoint, slot.bytes)) {
     return absl::ResourceExhaustedError(
         "not sent: unconfirmed publishes fill server.max_buffered; try later");

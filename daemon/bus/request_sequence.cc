@@ -17,7 +17,7 @@ constexpr size_t kAnswerOverheadBytes = 8;
 
 RequestSequence::RequestSequence(Bus& bus, Caller caller, Task on_answers)
     : bus_(bus),
-      caller_(std::move(caller)),
+      caller_(Uncharged(std::move(caller))),
       on_answers_(bus.loop(), std::move(on_answers)) {}
 
 RequestSequence::~RequestSequence() {
@@ -45,6 +45,13 @@ void RequestSequence::Submit(v1::RequestStreamRequest request) {
 void RequestSequence::OnAnswer(uint64_t number, uint64_t id,
                                absl::StatusOr<v1::Message> reply) {
   open_.erase(number);
+  // Replies cannot be slowed, so those to a client that does not read must go.
+  if (reply.ok() && !WantsMore() &&
+      answer_bytes_ > bus_.config().server.max_buffered) {
+    reply = absl::UnknownError(
+        "the reply was dropped: this stream's unread answers fill "
+        "server.max_buffered; read them sooner");
+  }
   v1::Answer& answer = answers_.emplace_back();
   answer.set_id(id);
   if (reply.ok()) {

@@ -61,7 +61,7 @@ Requester::Requester(Bus& bus, Endpoint& endpoint, Scheme scheme)
 
 Task Requester::Ask(v1::PublishRequest request, Caller caller, Duration timeout,
                     DoneWith<v1::Message> done) {
-  const size_t bytes = kQuestionBytes + request.ByteSizeLong();
+  const size_t bytes = kQuestionBytes + caller.bytes + request.ByteSizeLong();
   if (!bus_.HasRoom(endpoint_, bytes)) {
     done(absl::ResourceExhaustedError(
         "not sent: waiting calls fill server.max_buffered; try later"));
@@ -91,12 +91,12 @@ void Requester::Send(const std::string& id) {
   caller.deadline -= kPublishHeadStart;
   // The publish is charged for the message itself, and must find room.
   Charge(question, 0);
-  Publish(bus_, std::move(request), caller,
+  Publish(bus_, std::move(request), Uncharged(caller),
           [this, id](const absl::StatusOr<std::string>& result) {
             if (!result.ok()) Fail(id, result.status());
           });
   if (const auto open = questions_.find(id); open != questions_.end()) {
-    Charge(*open->second, kQuestionBytes);
+    Charge(*open->second, kQuestionBytes + caller.bytes);
   }
 }
 
@@ -124,8 +124,10 @@ void Requester::OnLive(const std::string& /*queue*/) {
 
 void Requester::OnDelivery(Inbound inbound) {
   v1::Message reply;
-  const absl::Status decoded =
-      DecodeProperties(inbound.content.properties, reply);
+  absl::Status decoded = DecodeProperties(inbound.content.properties, reply);
+  if (inbound.content.body.size() > bus_.config().server.max_message_size) {
+    decoded = absl::OutOfRangeError("its body is over server.max_message_size");
+  }
   const std::unique_ptr<Question> question =
       Take(scheme_.correlation_of(reply));
   if (question == nullptr) {

@@ -16,7 +16,15 @@ namespace sidehare {
 struct Caller {
   TimePoint deadline = TimePoint::max();
   TraceContext trace;
+  // What the open call costs `max_buffered`, charged with its first message.
+  size_t bytes = 0;
 };
+
+// For the messages of a call that has any number of them, one after another.
+inline Caller Uncharged(Caller caller) {
+  caller.bytes = 0;
+  return caller;
+}
 
 // From 0 to 30 days, else INVALID_ARGUMENT that names `field`.
 absl::StatusOr<Duration> ReadDuration(absl::string_view field,

@@ -53,6 +53,8 @@ class PublishStream : public RequestReader<v1::PublishStreamRequest,
       : RequestReader(host, call),
         sequence_(bus, call.caller(), [this, &call](PublishFailures failures) {
           v1::PublishStreamResponse response;
+          if (call.backlog() == 0) unread_failure_bytes_ = 0;
+          unread_failure_bytes_ += failures.SpaceUsedExcludingSelfLong();
           response.mutable_failures()->Swap(&failures);
           call.Write(std::move(response));
           Resume();
@@ -65,10 +67,15 @@ class PublishStream : public RequestReader<v1::PublishStreamRequest,
   bool WantsMore() const override {
     // A client may write many requests before it reads one response.
     constexpr size_t kMaxUnreadResponses = 16384;
-    return sequence_.WantsMore() && call().backlog() < kMaxUnreadResponses;
+    constexpr size_t kMaxUnreadFailureBytes = size_t{4} << 20;
+    const size_t unread = call().backlog();
+    return sequence_.WantsMore() && unread < kMaxUnreadResponses &&
+           (unread == 0 || unread_failure_bytes_ < kMaxUnreadFailureBytes);
   }
   bool idle() const override { return sequence_.idle(); }
 
+  // Since the client last caught up.
+  size_t unread_failure_bytes_ = 0;
   PublishSequence sequence_;
 };
 

@@ -74,7 +74,8 @@ void RpcHost::CompleteReady(void* tag, bool ok) {
 
 Caller CallerOf(const grpc::ServerContext& context) {
   constexpr Duration kMaxHeadStart = std::chrono::milliseconds(100);
-  Caller caller;
+  // What gRPC keeps for an open call; 15 KB were measured on gRPC 1.51.
+  Caller caller = {.bytes = size_t{16} << 10};
   const Duration left = context.deadline() - std::chrono::system_clock::now();
   if (left < std::chrono::years(1)) {
     caller.deadline = Now() + left - std::min(left / 10, kMaxHeadStart);

@@ -34,8 +34,14 @@ class Daemon:
     """
 
     def __init__(
-        self, config: Config, *, env: Mapping[str, str] | None = None, address: str = ""
+        self,
+        config: Config,
+        *,
+        env: Mapping[str, str] | None = None,
+        address: str = "",
+        binary: Path = BINARY,
     ) -> None:
+        self._binary = binary
         self._temporary = tempfile.TemporaryDirectory(prefix="sidehare-")
         self.folder = Path(self._temporary.name)
         self.config_path = self.folder / "sidehare.yaml"
@@ -80,6 +86,11 @@ class Daemon:
     def log(self) -> str:
         return self._log_path.read_text(errors="replace")
 
+    def memory(self, field: str = "VmRSS") -> int:
+        """Bytes, by a field of /proc/PID/status. "VmHWM" is the most that has been resident."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition(f"{field}:")[2].split()[0]) * 1024
+
     def start(self) -> None:
         """Returns once it listens, which may be before it is ready."""
         self.launch()
@@ -87,7 +98,7 @@ class Daemon:
 
     def launch(self) -> None:
         """Returns at once. Use the stubs only when it `listens`."""
-        command: list[str | Path] = [BINARY, "run", "-c", self.config_path]
+        command: list[str | Path] = [self._binary, "run", "-c", self.config_path]
         self._process = spawn(command, self._log_path, self.env, self.folder)
         self._exit_seen = False
         self.channel.close()

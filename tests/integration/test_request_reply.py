@@ -1,7 +1,6 @@
 """Request and Reply speak plain AMQP reply_to and correlation_id."""
 
 import threading
-from pathlib import Path
 
 import pika
 import pytest
@@ -17,10 +16,6 @@ def ask(daemon, body=b"", timeout=PATIENCE, **fields):
 def reply(daemon, consumer, delivery, **result):
     request = pb.ReplyRequest(consumer_id=consumer.id, delivery_id=delivery.delivery_id, **result)
     return daemon.messaging.Reply(request, timeout=PATIENCE)
-
-
-def resident_kib(daemon):
-    return int(Path(f"/proc/{daemon.process.pid}/statm").read_text().split()[1]) * 4
 
 
 def test_a_reply_reaches_its_caller_and_acks_the_request(any_daemon, queue):
@@ -156,6 +151,20 @@ def test_cancelling_a_stream_abandons_its_questions(daemon_on):
     wait_until(lambda: daemon.transport().late_replies == 1)
 
 
+def test_an_oversized_reply_fails_alone(amqp_daemon, peer, queue):
+    daemon = amqp_daemon(queues={queue: {}}, config={"server": {"max_message_size": "1MiB"}})
+    questions = [pb.Question(id=n, publish=publish_request(queue=queue)) for n in range(2)]
+    stream = daemon.messaging.RequestStream(iter([pb.RequestStreamRequest(questions=questions)]))
+
+    for body in (bytes(5 << 20), b"small"):
+        asked = peer.get(queue).properties
+        peer.publish(asked.reply_to, body, correlation_id=asked.correlation_id)
+
+    large, small = (answer for response in stream for answer in response.answers)
+    assert "max_message_size" in large.reason
+    assert small.reply.body == b"small"
+
+
 def test_a_request_to_nobody_fails_at_once(amqp_daemon, queue):
     with fails_with("FAILED_PRECONDITION", queue):
         ask(amqp_daemon(reply_timeout="1h"), queue=queue).result()
@@ -204,7 +213,7 @@ def test_a_flood_of_timeouts_leaks_nothing(daemon_on):
         "in-memory://",
         queues={"q": {"arguments": {"x-max-length": 1}}},
         reply_timeout="20ms",
-        config={"server": {"max_buffered": "1MiB", "max_message_size": "64KiB"}},
+        config={"server": {"max_buffered": "10MiB", "max_message_size": "64KiB"}},
     )
 
     def flood(rounds):
@@ -213,7 +222,7 @@ def test_a_flood_of_timeouts_leaks_nothing(daemon_on):
             assert {call.code().name for call in calls} == {"DEADLINE_EXCEEDED"}
 
     flood(5)
-    before = resident_kib(daemon)
+    before = daemon.memory()
     flood(25)
 
-    assert resident_kib(daemon) - before < 8000
+    assert daemon.memory() - before < 8_000_000
