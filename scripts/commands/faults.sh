@@ -4,5 +4,5 @@ source "$(dirname "$0")/../lib.sh"
 
 need_packages test
 need_python
-build sidehare
+build sidehare sidehare-planted
 exec python -m faults "$@"

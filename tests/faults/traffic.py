@@ -1,21 +1,20 @@
 """Applications that publish and consume without pause, and write the ledger."""
 
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
 import grpc
 
-from faults.ledger import Ledger, body_of
+from faults.ledger import HANG_SECONDS, Ledger, body_of
 from harness import Daemon, failures, pb
 
 EXCHANGE = "ledger"
 QUEUES = ("classic", "quorum")
 FLOWS = (*QUEUES, "events")
-# Longer than the daemon's own publish_timeout: a call that takes this long has hung.
-HANG_SECONDS = 25
+# The other queue gets PublishBatch calls.
+STREAMED = "classic"
 BATCH = 250
 MOST_OUTSTANDING = 4000
 DELAYED_ONE_IN = 101
@@ -25,16 +24,16 @@ RETRIED_ONE_IN = 97
 class Traffic:
     """One publisher and two consumers for each flow. All start again after any error."""
 
-    def __init__(self, daemon: Daemon, ledger: Ledger) -> None:
+    def __init__(self, daemon: Daemon, ledger: Ledger, flows: Sequence[str] = FLOWS) -> None:
         self.publishing = threading.Event()
-        self.readers = [Reader(daemon, ledger, flow) for flow in FLOWS for _ in range(2)]
+        self.readers = [Reader(daemon, ledger, flow) for flow in flows for _ in range(2)]
         self._daemon = daemon
         self._ledger = ledger
-        self._busy = {flow: threading.Lock() for flow in FLOWS}
+        self._busy = {flow: threading.Lock() for flow in flows}
         self._ended = threading.Event()
         for reader in self.readers:
             self._repeat(reader.read)
-        for flow in FLOWS:
+        for flow in flows:
             self._repeat(lambda flow=flow: self._publish(flow))
 
     def pause(self) -> None:
@@ -63,28 +62,29 @@ class Traffic:
     def _publish(self, flow: str) -> None:
         with self._busy[flow]:
             may = self.publishing.is_set() and len(self._ledger.outstanding) < MOST_OUTSTANDING
-            began = time.monotonic()
-            try:
-                if may:
+            if may:
+                with self._ledger.call(f"a publish to {flow}"):
                     self._emit() if flow == "events" else self._publish_batch(flow)
-            finally:
-                if time.monotonic() - began >= HANG_SECONDS:
-                    self._ledger.report(f"a publish to {flow} hung")
         self._ended.wait(0.002 if may else 0.01)
 
     def _publish_batch(self, queue: str) -> None:
-        numbers = self._ledger.issue(BATCH)
-        request = pb.PublishBatchRequest()
+        numbers = self._ledger.issue(queue, BATCH)
+        request = pb.PublishStreamRequest() if queue == STREAMED else pb.PublishBatchRequest()
         for number in numbers:
             each = request.messages.add(routing_key=queue)
             each.message.message_id, each.message.body = str(number), body_of(number)
             if number % DELAYED_ONE_IN == 0:
                 each.delay.FromMilliseconds(number % 300)
-        failed = failures(self._daemon.messaging.PublishBatch(request, timeout=2 * HANG_SECONDS))
+        messaging, timeout = self._daemon.messaging, 2 * HANG_SECONDS
+        if queue == STREAMED:
+            (response,) = messaging.PublishStream(iter([request]), timeout=timeout)
+        else:
+            response = messaging.PublishBatch(request, timeout=timeout)
+        failed = failures(response)
         self._ledger.confirm([each for index, each in enumerate(numbers) if index not in failed])
 
     def _emit(self) -> None:
-        (number,) = self._ledger.issue(1)
+        (number,) = self._ledger.issue("events", 1)
         event = pb.Envelope(name="ledger.entry", id=str(number), data=body_of(number))
         self._daemon.patterns.EmitEvent(pb.EmitEventRequest(event=event), timeout=2 * HANG_SECONDS)
         self._ledger.confirm([number])
@@ -97,6 +97,8 @@ class Reader:
         self.awake = threading.Event()
         self.awake.set()
         self.live = False
+        # Calls begun.
+        self.nacks = 0
         self._daemon = daemon
         self._ledger = ledger
         self._flow = flow
@@ -130,15 +132,12 @@ class Reader:
             else:
                 self._ledger.handle(self._flow, id_, body)
                 ack.delivery_ids.append(delivery.delivery_id)
-        began = time.monotonic()
-        try:
+        with self._ledger.call(f"settling on {self._flow}"):
             if ack.delivery_ids:
                 self._daemon.messaging.Ack(ack, timeout=2 * HANG_SECONDS)
             if nack.delivery_ids:
+                self.nacks += 1
                 self._daemon.messaging.Nack(nack, timeout=2 * HANG_SECONDS)
-        finally:
-            if time.monotonic() - began >= HANG_SECONDS:
-                self._ledger.report(f"settling on {self._flow} hung")
 
     def _opened(self, deliveries: Any) -> Iterator[tuple[Any, str, bytes]]:
         for each in deliveries:

@@ -1,27 +1,34 @@
 """A broker, a daemon and traffic, and the faults that can be done to them."""
 
 import contextlib
+import itertools
 import random
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from faults.ledger import Fault, Ledger
+from faults.ledger import WINDOW_SECONDS, Fault, Ledger
 from faults.traffic import EXCHANGE, FLOWS, QUEUES, Traffic
-from harness import Broker, Daemon, Parked, Peer, Proxy, wait_until
+from harness import BINARY, PATIENCE, Broker, Daemon, Parked, Peer, Proxy, wait_until
 
 USER = "ledger"
 RECOVERY_SECONDS = 90
+# Faults come one upon another, this many at a time, and then there is a calm.
+BURST = 25
+ACK_TIMEOUT_SECONDS = 2
+# Built by tests/faults/CMakeLists.txt.
+PLANTED = BINARY.with_name("sidehare-planted")
 
 
 @contextlib.contextmanager
-def start_trial(seed: int) -> Iterator["Trial"]:
+def start_trial(seed: int, binary: Path = BINARY) -> Iterator["Trial"]:
     with Broker() as broker, Proxy(broker.port) as proxy:
         broker.add_user(USER, USER)
         options = {
             "heartbeat": "1s",
             "connect_timeout": "2s",
             "publish_timeout": "10s",
-            "ack_timeout": "1s",
+            "ack_timeout": f"{ACK_TIMEOUT_SECONDS}s",
             "reconnect": {"delay": "50ms", "max_delay": "200ms"},
             "exchange": {"name": EXCHANGE},
             "queues": {kind: {"type": kind, "binding_keys": [kind]} for kind in QUEUES},
@@ -32,11 +39,16 @@ def start_trial(seed: int) -> Iterator["Trial"]:
             "options": options,
         }
         patterns = {"app_name": "ledger", "retry_delay": "50ms", "max_retries": 1000}
-        with Daemon({"transports": {"main": transport}, "reactive_commons": patterns}) as daemon:
+        config = {"transports": {"main": transport}, "reactive_commons": patterns}
+        with Daemon(config, binary=binary) as daemon:
             trial = Trial(broker, proxy, daemon, seed)
             with contextlib.closing(trial.traffic):
                 trial.begin()
                 yield trial
+
+
+class LossError(Exception):
+    """Messages stayed out after a drain, so the trial need not go on."""
 
 
 class Trial:
@@ -54,14 +66,17 @@ class Trial:
             self.broker_emptied: 1,
             self.peer_silent: 2,
             self.password_changed: 4,
-            self.consumer_frozen: 4,
+            self.consumer_frozen: 3,
             self.queue_deleted: 4,
             self.exchange_deleted: 6,
             self.memory_alarm: 6,
             self.disk_alarm: 6,
-            self.daemon_killed: 16,
+            self.daemon_killed: 8,
+            self.daemon_killed_in_a_retry: 8,
             self.consumer_killed: 16,
-            self.connection_cut: 32,
+            self.connection_cut: 20,
+            self.connection_cut_in_a_retry: 6,
+            self.reconnect_cut: 6,
         }
 
     def schedule(self) -> Iterator[Callable[[], None]]:
@@ -76,6 +91,18 @@ class Trial:
         self._resume()
         self._await_flow()
 
+    def run(self, faults: int, messages: int) -> Iterator[int]:
+        """Injects the faults over at least so many messages, and yields how many are done."""
+        schedule = itertools.islice(self.schedule(), faults)
+        # The ledger has the loss.
+        with contextlib.suppress(LossError):
+            while burst := list(itertools.islice(schedule, BURST)):
+                for fault in burst:
+                    self.inject(fault)
+                self._calm(messages * len(self.ledger.faults) // faults)
+                yield len(self.ledger.faults)
+            self.drain()
+
     def inject(self, fault: Callable[[], None]) -> None:
         """Returns when new messages get through again on every flow."""
         record = Fault(fault.__name__, time.monotonic())
@@ -85,22 +112,24 @@ class Trial:
         self._await_flow()
         record.recovered = time.monotonic()
 
-    def flow(self, messages: int) -> None:
-        """Lets this many more be confirmed."""
-        goal = self.ledger.confirmed + messages
-        wait_until(lambda: self.ledger.confirmed >= goal, "traffic", RECOVERY_SECONDS + messages)
+    def _calm(self, goal: int) -> None:
+        """Traffic with no fault: for well over the window, and until `goal` are confirmed."""
+        time.sleep(2.5 * WINDOW_SECONDS)
+        wait_until(lambda: self.ledger.confirmed >= goal, "traffic", RECOVERY_SECONDS + goal)
 
-    def drain(self, patience: float = RECOVERY_SECONDS) -> None:
+    def drain(self, patience: float = PATIENCE) -> None:
         """Stops publishing, and waits for all that is confirmed. What stays out is lost."""
         self.traffic.pause()
         with contextlib.suppress(TimeoutError):
-            wait_until(lambda: not self.ledger.outstanding, timeout=patience / 10)
+            wait_until(lambda: not self.ledger.outstanding, timeout=patience / 4)
             return
         # What returned to a quorum queue too often is parked, not lost.
         for queue in (*QUEUES, "ledger.subsEvents", ""):
             Parked(self._daemon, queue).replay(all=True)
         with contextlib.suppress(TimeoutError):
             wait_until(lambda: not self.ledger.outstanding, timeout=patience)
+            return
+        raise LossError
 
     def _await_flow(self) -> None:
         first = self.ledger.issued
@@ -150,6 +179,38 @@ class Trial:
     def connection_cut(self) -> None:
         self._proxy.cut_after(self._random.randrange(1, 100_000))
 
+    def reconnect_cut(self) -> None:
+        """The second cut falls in the handshakes or the declarations."""
+        self._proxy.cut()
+        self._proxy.cut_after(self._random.randrange(1, 6000))
+
+    def connection_cut_in_a_retry(self) -> None:
+        with self._copies_withheld():
+            self._proxy.cut()
+
+    def daemon_killed_in_a_retry(self) -> None:
+        with self._copies_withheld():
+            self._daemon.kill()
+            self._proxy.cut()
+        self._daemon.start()
+
+    @contextlib.contextmanager
+    def _copies_withheld(self) -> Iterator[None]:
+        """Messages have been nacked. Acks reach the broker, and their copies do not."""
+        readers = self.traffic.readers
+        for reader in readers:
+            reader.awake.clear()
+        wait_until(lambda: len(self.ledger.outstanding) >= 1500, "a backlog", RECOVERY_SECONDS)
+        self._proxy.withhold("publishing")
+        nacks = sum(reader.nacks for reader in readers)
+        for reader in readers:
+            reader.awake.set()
+        wait_until(lambda: sum(reader.nacks for reader in readers) > nacks, "a nack")
+        # For an ack that must not come, so there is nothing to wait on.
+        time.sleep(0.1)
+        yield
+        self._proxy.resume()
+
     def peer_silent(self) -> None:
         accepted = self._proxy.accepted
         self._proxy.silence()
@@ -179,5 +240,5 @@ class Trial:
     def consumer_frozen(self) -> None:
         reader = self._random.choice(self.traffic.readers)
         reader.awake.clear()
-        self._last(2.5)
+        self._last(1.5 * ACK_TIMEOUT_SECONDS)
         reader.awake.set()

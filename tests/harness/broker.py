@@ -317,3 +317,10 @@ class Broker:
             f" binary:match(element(4, amqqueue:get_name(Q)), {binary(containing)}) =/= nomatch],"
             " ok"
         )
+
+
+@contextlib.contextmanager
+def start_cluster() -> Iterator[list[Broker]]:
+    """Three nodes."""
+    with Broker() as first, Broker(joins=first) as second, Broker(joins=first) as third:
+        yield [first, second, third]

@@ -9,6 +9,8 @@ from typing import Any, Self
 from harness.process import LOOPBACK, free_port
 from harness.waiting import wait_until
 
+GREETING_BYTES = 1024
+
 
 class Proxy:
     """Forwards a loopback port to another. Each call has taken effect when it returns."""
@@ -22,6 +24,8 @@ class Proxy:
         self._to_server = asyncio.Event()
         self._to_client = asyncio.Event()
         self._bytes_left: int | None = None
+        self._withheld: bytes | None = None
+        self._released = asyncio.Event()
         self._listener: asyncio.Server | None = None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -56,7 +60,12 @@ class Proxy:
         """Holds back all traffic in these directions, closes too, until `resume`."""
         self._run(self._pass(not to_server, not to_client))
 
+    def withhold(self, role: str) -> None:
+        """Holds back what the daemon sends on its connection of this role, until `resume`."""
+        self._run(self._withhold(f"({role})".encode()))
+
     def resume(self) -> None:
+        self._run(self._withhold(None))
         self._run(self._pass(True, True))
         self._run(self._listen())
 
@@ -79,6 +88,11 @@ class Proxy:
                 gate.set()
             else:
                 gate.clear()
+
+    async def _withhold(self, name: bytes | None) -> None:
+        self._withheld = name
+        self._released.set()
+        self._released.clear()
 
     async def _refuse(self) -> None:
         if self._listener is not None:
@@ -118,8 +132,13 @@ class Proxy:
     async def _pump(
         self, source: asyncio.StreamReader, sink: asyncio.StreamWriter, gate: asyncio.Event
     ) -> None:
+        # A client's greeting has the name of its connection.
+        greeting = b""
         with contextlib.suppress(OSError):
             while data := await source.read(1 << 16):
+                greeting += data[: GREETING_BYTES - len(greeting)]
+                while gate is self._to_server and self._withheld and self._withheld in greeting:
+                    await self._released.wait()
                 await gate.wait()
                 sink.write(data[: self._bytes_left])
                 if self._bytes_left is not None:

@@ -5,16 +5,16 @@ import itertools
 
 import pytest
 
-from harness import Broker, Daemon, bodies, publish_request, wait_until
+from harness import Daemon, bodies, publish_request, wait_until
+from harness.broker import start_cluster
 
 pytestmark = pytest.mark.timeout(600)
 
 
 @pytest.fixture
 def nodes():
-    with contextlib.ExitStack() as stack:
-        first = stack.enter_context(Broker())
-        yield [first, *(stack.enter_context(Broker(joins=first)) for _ in range(2))]
+    with start_cluster() as started:
+        yield started
 
 
 def test_a_killed_leader_a_rolling_restart_and_maintenance_lose_nothing(nodes):
