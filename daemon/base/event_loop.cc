@@ -21,7 +21,8 @@ thread_local const EventLoop* current_loop = nullptr;
 
 EventLoop::EventLoop() : context_(std::make_unique<asio::io_context>(1)) {}
 
-EventLoop::~EventLoop() = default;
+// Tasks may own timers, which must go before the context does.
+EventLoop::~EventLoop() { posted_.clear(); }
 
 void EventLoop::Run() {
   const auto keep_running = asio::make_work_guard(*context_);
