@@ -33,6 +33,20 @@ struct Refusal : YAML::Exception {
 
 int LineOf(const YAML::Mark& mark) { return std::max(mark.line, 0) + 1; }
 
+constexpr char kNoBreakSpace[] = "\u00a0";
+constexpr char kNoBreakSpaceMend[] =
+    "replace the file's no-break spaces (U+00A0) with plain ones";
+
+// Text copied from a web page has them for indentation and after punctuation,
+// where YAML takes them into an unquoted value.
+bool HasNoBreakSpaceForLayout(absl::string_view text) {
+  return absl::StartsWith(text, kNoBreakSpace) ||
+         absl::EndsWith(text, kNoBreakSpace) ||
+         absl::StartsWith(text, absl::StrCat("-", kNoBreakSpace)) ||
+         absl::StrContains(text, absl::StrCat(":", kNoBreakSpace)) ||
+         absl::StrContains(text, absl::StrCat(kNoBreakSpace, "#"));
+}
+
 // Builds from events, since yaml-cpp's own tree hides duplicate keys and can
 // hold cycles.
 class TreeBuilder final : public YAML::EventHandler {
@@ -60,6 +74,10 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag,
                 YAML::anchor_t anchor, const std::string& text) override {
+    if (tag == "?" && HasNoBreakSpaceForLayout(text)) {
+      throw Refusal(mark, absl::StrCat(kNoBreakSpaceMend,
+                                       ", or put this value in quotes"));
+    }
     Begin(mark, tag, anchor,
           {.kind = Kind::kScalar,
            .text = text,
@@ -273,8 +291,13 @@ absl::string_view SyntaxMend(absl::string_view text, int line_number) {
   }
   if (absl::StrContains(line, '\t')) return "indent with spaces, not tabs";
   if (absl::StartsWith(line, "```")) return "remove the Markdown fence";
-  if (absl::StrContains(text, "\u00a0")) {
-    return "replace the file's no-break spaces (U+00A0) with plain ones";
+  if (absl::StrContains(text, kNoBreakSpace)) return kNoBreakSpaceMend;
+  if (absl::StrContains(line, "\\ud8") || absl::StrContains(line, "\\uD8")) {
+    return "YAML has no surrogate pairs, so write the character itself";
+  }
+  if (absl::StartsWith(text, "//") || absl::StrContains(text, "\n//") ||
+      absl::StrContains(text, " // ")) {
+    return "start a comment with #, not //";
   }
   if (absl::StrContains(line, "${")) {
     return "inside [ ] or { }, put a value with ${NAME} in quotes";

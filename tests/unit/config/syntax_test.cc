@@ -90,6 +90,12 @@ TEST(SyntaxTest, VariablesAreReplacedOnceAndNeverReadAsYaml) {
                   .queues.contains("q1"));
 }
 
+TEST(SyntaxTest, NoBreakSpaceInQuotesOrBetweenWordsIsText) {
+  const auto queues =
+      Transport(WithOptions("queues: {'\u00a0a': , a\u00a0b: }")).queues;
+  EXPECT_TRUE(queues.contains("\u00a0a") && queues.contains("a\u00a0b"));
+}
+
 TEST(SyntaxTest, MistakesGetAMessageThatNamesTheCause) {
   ExpectOneErrorEach({
       {"", ":1: transports: at least one is needed"},
@@ -98,6 +104,14 @@ TEST(SyntaxTest, MistakesGetAMessageThatNamesTheCause) {
       {",", "stray"},
       {"```yaml\n" + WithTop("```"), "Markdown fence"},
       {"transports:\u00a0\n  amqp:\n    dsn: amqp://h\n", "no-break spaces"},
+      {WithTop("log:\n\u00a0\u00a0level: info"), ":3: replace the file's no-b"},
+      {WithTop("log:\u00a0{}"), "no-break spaces"},
+      {WithTop("namespace: a\u00a0"), "no-break spaces"},
+      {WithTop("namespace: a\u00a0# b"), "no-break spaces"},
+      {WithTop("x-keys: [a,\u00a0b]"), "no-break spaces"},
+      {WithTop("x-keys:\n  -\u00a0a"), "no-break spaces"},
+      {WithTop(R"(namespace: "\ud83d\udc07")"), "write the character itself"},
+      {"// a\n{\n  \"transports\": {\n    \"a\": {}}}", "comment with #"},
       {WithTop("log: debug"), ":2: log: is a single value"},
       {WithTop("log: [a]"), "is a list"},
       {WithTop("namespace:"), "has no value"},
