@@ -6,6 +6,7 @@
 #include "daemon/base/ids.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/bus/values.h"
+#include "daemon/model/helper_queues.h"
 
 namespace sidehare {
 namespace {

@@ -8,6 +8,8 @@
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
 #include "daemon/bus/publish.h"
+#include "daemon/bus/stamp.h"
+#include "daemon/model/helper_queues.h"
 
 namespace sidehare {
 namespace {
@@ -77,7 +79,6 @@ absl::StatusOr<Failure> ReadFailure(const v1::NackRequest& request) {
     }
   }
   // Each delivery's stamp gets a copy.
-  constexpr size_t kMaxReasonBytes = 4096;
   failure.reason = std::string(CutUtf8(failure.reason, kMaxReasonBytes));
   return failure;
 }

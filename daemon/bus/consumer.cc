@@ -5,13 +5,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "daemon/base/ids.h"
+#include "daemon/bus/values.h"
 
 namespace sidehare {
 namespace {
 
 constexpr Duration kGroupingTime = std::chrono::milliseconds(1);
-// Larger responses only make the application wait for their first message.
-constexpr size_t kResponseTargetBytes = size_t{1} << 20;
 // The most that a response spends on its consumer id, and a delivery on its
 // id, tags and lengths.
 constexpr size_t kResponseOverheadBytes = 32;

@@ -27,12 +27,12 @@ v1::Topology TopologyOf(const v1::Queue& queue) {
   return topology;
 }
 
-v1::Queue QueueFor(const std::string& name_space, int64_t due) {
+std::string QueueFor(const std::string& name_space, int64_t due) {
   const int64_t left = due - UnixMillisNow();
-  if (left <= 0) return DueQueue(name_space);
+  if (left <= 0) return DueQueueName(name_space);
   const auto longer = std::upper_bound(kWaitLevelsMs.begin() + 1,
                                        kWaitLevelsMs.end(), left + kSlackMs);
-  return WaitQueue(name_space, *std::prev(longer));
+  return WaitQueueName(name_space, *std::prev(longer));
 }
 
 // Whether the broker takes the message from us with its `user_id`, if any.
@@ -60,7 +60,7 @@ absl::StatusOr<std::optional<Stamp>> OpenCopy(const Transport& transport,
 ParkingPlace FindParkingPlace(const Bus& bus, Endpoint& origin,
                               const std::string& owner) {
   const Config& config = bus.config();
-  v1::Queue own = ParkedQueue(owner.empty() ? config.name_space : owner);
+  std::string own = ParkedQueueName(owner.empty() ? config.name_space : owner);
   if (config.failure_transport.empty()) {
     return {&origin, std::move(own), false};
   }
@@ -70,7 +70,7 @@ ParkingPlace FindParkingPlace(const Bus& bus, Endpoint& origin,
   if (queues.empty() || (failure == &origin && queues[0].name() == owner)) {
     return {failure, std::move(own), true};
   }
-  return {failure, queues[0], true};
+  return {failure, queues[0].name(), true};
 }
 
 int64_t CopyStore::DueAfter(Duration delay) {
@@ -94,7 +94,9 @@ void CopyStore::Wait(const Content& original, Stamp stamp, TimePoint deadline,
 
 void CopyStore::WaitUntouched(const Content& content, Done done) {
   Put(std::make_unique<Job>(
-      [this] { return WaitQueue(bus_.config().name_space, kUntouchedWaitMs); },
+      [this] {
+        return WaitQueueName(bus_.config().name_space, kUntouchedWaitMs);
+      },
       [this, &content] {
         Content copy = WithoutBrokerHistory(content);
         if (!KeepsUserId(*endpoint_.transport, copy)) DisownUserId(copy);
@@ -140,36 +142,45 @@ Content CopyStore::SignedCopy(const Content& original, Stamp& stamp) const {
 }
 
 void CopyStore::Put(JobPtr job) {
-  const v1::Queue queue = job->queue();
-  Line& line = lines_.try_emplace(queue.name(), bus_.loop()).first->second;
+  auto& [queue, line] = *lines_.try_emplace(job->queue(), bus_.loop()).first;
   if (line.probing) return line.waiting.push_back(std::move(job));
   line.probing = !line.proven;
   Send(queue, line, std::move(job), line.probing);
 }
 
-void CopyStore::Send(const v1::Queue& queue, Line& line, JobPtr job,
+// `queue` is the line's key, and so lasts as long as the line.
+void CopyStore::Send(const std::string& queue, Line& line, JobPtr job,
                      bool probe) {
-  Publication publication = {.routing_key = queue.name(),
-                             .content = job->copy(),
-                             .deadline = job->deadline};
+  Publication publication = {
+      .routing_key = queue, .content = job->copy(), .deadline = job->deadline};
   endpoint_.transport->Publish(
-      std::move(publication), [this, queue, &line, probe, job = std::move(job)](
-                                  absl::Status status) mutable {
+      std::move(publication),
+      [this, &queue, &line, probe,
+       job = std::move(job)](absl::Status status) mutable {
         const bool missing = absl::IsFailedPrecondition(status);
         if ((!missing && !absl::IsResourceExhausted(status)) ||
             ++job->refusals > kMaxRefusals || Now() >= job->deadline) {
           if (probe) EndProbe(line, status.ok());
-          return Finish(*job, queue.name(), std::move(status));
+          return Finish(*job, queue, std::move(status));
         }
         line.proven = false;
         if (!probe) return Put(std::move(job));
-        if (missing) return Declare(queue, line, std::move(job));
+        if (missing) return Declare(Definition(queue), line, std::move(job));
         const Duration pause = kRefusalBackoff.After(job->refusals);
         line.pause.After(pause,
-                         [this, queue, &line, job = std::move(job)]() mutable {
+                         [this, &queue, &line, job = std::move(job)]() mutable {
                            Send(queue, line, std::move(job), /*probe=*/true);
                          });
       });
+}
+
+v1::Queue CopyStore::Definition(const std::string& queue) const {
+  const auto& own = endpoint_.config.topology.queues();
+  if (endpoint_.config.name == bus_.config().failure_transport &&
+      !own.empty() && own[0].name() == queue) {
+    return own[0];
+  }
+  return HelperQueue(bus_.config().name_space, queue);
 }
 
 void CopyStore::Declare(const v1::Queue& queue, Line& line, JobPtr job) {

@@ -15,7 +15,7 @@ namespace sidehare {
 // Where a queue's parked messages are.
 struct ParkingPlace {
   Endpoint* endpoint;
-  v1::Queue queue;
+  std::string queue;
   // Other queues' messages may be there too.
   bool shared;
 };
@@ -63,7 +63,7 @@ class CopyStore {
  private:
   struct Job {
     // Both are asked again after a declaration, which takes time.
-    absl::AnyInvocable<v1::Queue()> queue;
+    absl::AnyInvocable<std::string()> queue;
     absl::AnyInvocable<Content()> copy;
     TimePoint deadline;
     Done done;
@@ -84,7 +84,8 @@ class CopyStore {
 
   Content SignedCopy(const Content& original, Stamp& stamp) const;
   void Put(JobPtr job);
-  void Send(const v1::Queue& queue, Line& line, JobPtr job, bool probe);
+  void Send(const std::string& queue, Line& line, JobPtr job, bool probe);
+  v1::Queue Definition(const std::string& queue) const;
   void Declare(const v1::Queue& queue, Line& line, JobPtr job);
   void EndProbe(Line& line, bool proven);
   void Finish(Job& job, const std::string& queue, absl::Status status);

@@ -10,6 +10,7 @@
 #include "daemon/bus/consumer.h"
 #include "daemon/bus/copy_store.h"
 #include "daemon/bus/publish.h"
+#include "daemon/model/argument_names.h"
 #include "daemon/wire/properties.h"
 #include "daemon/wire/raw_properties.h"
 
@@ -145,10 +146,10 @@ absl::Status Dispatcher::CheckReturns(const Work& work) const {
   const Arguments& arguments = definition_.arguments();
   const auto returns = headers.find("x-delivery-count");
   if (returns == headers.end() || definition_.type() == "classic" ||
-      arguments.contains("x-dead-letter-exchange")) {
+      arguments.contains(kDeadLetterExchange)) {
     return absl::OkStatus();
   }
-  const auto declared = arguments.find("x-delivery-limit");
+  const auto declared = arguments.find(kDeliveryLimitArgument);
   const int64_t limit = declared == arguments.end()
                             ? kBrokerDeliveryLimit
                             : declared->second.int_value();

@@ -216,7 +216,7 @@ StartedScan Start(Bus& bus, Order order, ParkedSink& sink) {
   auto visitor = std::make_shared<ParkedScan::Visitor>(
       bus, *origin, std::move(order), place, sink);
   visitor->set_walk(
-      QueueWalk::Start(bus, *place.endpoint, place.queue.name(), visitor));
+      QueueWalk::Start(bus, *place.endpoint, place.queue, visitor));
   return std::make_unique<ParkedScan>(std::move(visitor));
 }
 

@@ -23,7 +23,7 @@ constexpr size_t kLeastBatchesInFlight = 2;
 // Past this many failures, reasons are left out so that the response stays
 // within what a gRPC client takes by default.
 constexpr int kMaxReasons = 2000;
-constexpr size_t kMaxReasonBytes = 1024;
+constexpr size_t kMaxFailureTextBytes = 1024;
 
 void RunAlone(Bus& bus, PublishRequests requests, const Caller& caller,
               absl::AnyInvocable<void(Batch&)> done) {
@@ -41,9 +41,10 @@ void AddFailure(int index, const absl::Status& status,
   v1::PublishFailure& failure = *failures.Add();
   failure.set_index(index);
   failure.set_code(status.raw_code());
-  failure.set_reason(failures.size() <= kMaxReasons
-                         ? ToUtf8(CutUtf8(status.message(), kMaxReasonBytes))
-                         : "too many failures to give each one's reason");
+  failure.set_reason(
+      failures.size() <= kMaxReasons
+          ? ToUtf8(CutUtf8(status.message(), kMaxFailureTextBytes))
+          : "too many failures to give each one's reason");
 }
 
 void Publish(Bus& bus, v1::PublishRequest request, const Caller& caller,

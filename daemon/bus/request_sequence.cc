@@ -4,12 +4,12 @@
 
 #include "daemon/base/text.h"
 #include "daemon/bus/requester.h"
+#include "daemon/bus/stamp.h"
+#include "daemon/bus/values.h"
 
 namespace sidehare {
 namespace {
 
-constexpr size_t kResponseTargetBytes = size_t{1} << 20;
-constexpr size_t kMaxReasonBytes = 4096;
 // For its tag and length in a response.
 constexpr size_t kAnswerOverheadBytes = 8;
 

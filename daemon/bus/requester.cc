@@ -7,6 +7,7 @@
 #include "daemon/base/ids.h"
 #include "daemon/bus/dispatcher.h"
 #include "daemon/bus/publish.h"
+#include "daemon/model/helper_queues.h"
 #include "daemon/wire/properties.h"
 
 namespace sidehare {

@@ -14,7 +14,6 @@ namespace sidehare {
 namespace {
 
 constexpr int64_t kVersion = 1;
-constexpr size_t kMaxReasonBytes = 4096;
 constexpr uint8_t kPersistent = 2;
 
 template <typename Field>

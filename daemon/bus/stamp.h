@@ -1,6 +1,7 @@
 #ifndef SIDEHARE_DAEMON_BUS_STAMP_H_
 #define SIDEHARE_DAEMON_BUS_STAMP_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,6 +14,8 @@
 namespace sidehare {
 
 inline constexpr char kStampVersionHeader[] = "sidehare-version";
+// Of why a message or a request failed.
+inline constexpr size_t kMaxReasonBytes = 4096;
 
 struct Stamp {
   // As first published.

@@ -1,6 +1,7 @@
 #ifndef SIDEHARE_DAEMON_BUS_VALUES_H_
 #define SIDEHARE_DAEMON_BUS_VALUES_H_
 
+#include <cstddef>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -33,9 +34,8 @@ absl::StatusOr<Duration> ReadDuration(absl::string_view field,
 // A request's `max_response_bytes`, with 0 as gRPC's default.
 absl::StatusOr<size_t> ReadMaxResponseBytes(uint32_t value);
 
-// For an exclusive queue that was given no name. Brokers' permissions and the
-// in-memory transport know this prefix.
-inline constexpr char kGeneratedQueuePrefix[] = "sidehare.gen.";
+// Larger responses only make the application wait for their first message.
+inline constexpr size_t kResponseTargetBytes = size_t{1} << 20;
 
 }  // namespace sidehare
 

@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "daemon/base/bom.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/io.h"

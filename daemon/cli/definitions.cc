@@ -9,11 +9,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "daemon/base/bom.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
 #include "daemon/cli/file_topology.h"
 #include "daemon/cli/io.h"
 #include "daemon/cli/needs.h"
+#include "daemon/model/argument_names.h"
 #include "sidehare/json.h"
 
 namespace sidehare::cli {
@@ -113,8 +115,7 @@ class Document {
       AddBindings(vhost, queue, "queue");
       json entry = Common(vhost, queue);
       entry["durable"] = !queue.has_durable() || queue.durable();
-      if (!queue.type().empty())
-        entry["arguments"]["x-queue-type"] = queue.type();
+      if (!queue.type().empty()) entry["arguments"][kQueueType] = queue.type();
       Append("queues", std::move(entry), {vhost, queue.name()});
     }
   }

@@ -4,13 +4,11 @@
 #include <string>
 
 #include "daemon/config/config.h"
+#include "daemon/model/argument_names.h"
 #include "daemon/model/topology.h"
 #include "daemon/patterns/topology.h"
 
 namespace sidehare::cli {
-
-inline constexpr char kDeadLetterExchange[] = "x-dead-letter-exchange";
-inline constexpr char kAlternateExchange[] = "alternate-exchange";
 
 inline bool CarriesPatterns(const Config& config,
                             const TransportConfig& transport) {

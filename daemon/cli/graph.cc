@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "daemon/cli/file_topology.h"
 #include "daemon/cli/io.h"
+#include "daemon/model/argument_names.h"
 #include "sidehare/json.h"
 
 namespace sidehare::cli {
@@ -114,8 +115,7 @@ class Subgraph {
     const std::string* exchange =
         TextArgument(queue.arguments(), kDeadLetterExchange);
     if (exchange == nullptr) return;
-    const std::string* key =
-        TextArgument(queue.arguments(), "x-dead-letter-routing-key");
+    const std::string* key = TextArgument(queue.arguments(), kDeadLetterKey);
     Edge(node, "-.->", "dead letters",
          exchange->empty() && key != nullptr ? QueueNode(*key)
                                              : ExchangeNode(*exchange));

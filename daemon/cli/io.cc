@@ -13,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "daemon/base/bom.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
 
@@ -60,10 +61,6 @@ absl::StatusOr<std::string> ReadAll(const std::string& path) {
     ASSIGN_OR_RETURN(more, ReadMore(descriptor, name, content));
   }
   return content;
-}
-
-absl::string_view WithoutBom(absl::string_view text) {
-  return absl::StripPrefix(text, "\xEF\xBB\xBF");
 }
 
 absl::Status ReadLines(

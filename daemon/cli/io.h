@@ -18,8 +18,6 @@ inline constexpr size_t kMaxInputBytes = size_t{512} << 20;
 // All of a file, or of standard input for "-".
 absl::StatusOr<std::string> ReadAll(const std::string& path);
 
-absl::string_view WithoutBom(absl::string_view text);
-
 // Gives each line of `descriptor` as soon as it is whole, with its number and
 // without its LF or CRLF. Empty lines and a byte order mark are left out.
 absl::Status ReadLines(

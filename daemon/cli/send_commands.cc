@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "daemon/base/bom.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
 #include "daemon/cli/commands.h"

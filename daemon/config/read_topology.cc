@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "daemon/config/consumer_timeout.h"
 #include "daemon/config/sections.h"
+#include "daemon/model/argument_names.h"
 #include "daemon/model/helper_queues.h"
 
 namespace sidehare {
@@ -16,8 +17,6 @@ namespace {
 
 using Bindings = google::protobuf::RepeatedPtrField<v1::Binding>;
 using ArgumentFields = std::map<std::string, Field>;
-
-constexpr char kDeliveryLimit[] = "x-delivery-limit";
 
 bool ReadFlag(const Field& field, bool value) {
   field.Flag(value);
@@ -54,8 +53,9 @@ void ShapeFailureQueue(const Field& field, v1::Queue& queue) {
         "auto-delete, transient or a stream; remove that");
   }
   if (queue.type().empty()) queue.set_type("quorum");
-  if (queue.type() == "quorum" && !queue.arguments().contains(kDeliveryLimit)) {
-    (*queue.mutable_arguments())[kDeliveryLimit].set_int_value(
+  if (queue.type() == "quorum" &&
+      !queue.arguments().contains(kDeliveryLimitArgument)) {
+    (*queue.mutable_arguments())[kDeliveryLimitArgument].set_int_value(
         kNoDeliveryLimit);
   }
 }
@@ -67,7 +67,7 @@ void CheckQueueArguments(const ArgumentFields& fields, Arguments& arguments) {
     if (it == arguments.end()) continue;
     if (!field.Check(ValidateQueueArgument(name, it->second))) {
       arguments.erase(it);
-    } else if (name == kDeliveryLimit && it->second.int_value() < 0) {
+    } else if (name == kDeliveryLimitArgument && it->second.int_value() < 0) {
       field.Warn(
           absl::StrCat("RabbitMQ 3 takes -1 as a limit, and drops a message on "
                        "its first requeue; ",
@@ -291,7 +291,7 @@ class TopologyReader {
     CheckQueueArguments(arguments, *queue.mutable_arguments());
     // It would seem to lack a dead-letter exchange that was only wrong.
     if (field.error_count() != errors) {
-      queue.mutable_arguments()->erase("x-dead-letter-routing-key");
+      queue.mutable_arguments()->erase(kDeadLetterKey);
     }
     CheckQueue(field, queue);
     if (context_.takes_failures) ShapeFailureQueue(field, queue);

@@ -25,7 +25,7 @@ constexpr size_t kMaxBatchMessages = 500;
 constexpr size_t kMaxBatchBytes = size_t{1} << 20;
 // For the properties of a largest message, or for a batch that has grown.
 constexpr size_t kResponseSlackBytes = size_t{16} << 20;
-constexpr size_t kMaxReasonBytes = 1024;
+constexpr size_t kMaxQuotedBytes = 1024;
 
 struct ProcessCall final : CallRunner::Call {
   void Start(grpc::CompletionQueue& queue) override {
@@ -170,7 +170,7 @@ class Remote final : public Middleware,
                "failed with ",
                absl::StatusCodeToString(static_cast<absl::StatusCode>(code)),
                ": ",
-               Quoted(CutUtf8(call.status.error_message(), kMaxReasonBytes))),
+               Quoted(CutUtf8(call.status.error_message(), kMaxQuotedBytes))),
            /*unreachable=*/code == grpc::StatusCode::UNAVAILABLE);
     } else if (call.response.verdicts_size() != std::ssize(call.items)) {
       Fail(
@@ -205,7 +205,7 @@ class Remote final : public Middleware,
     if (verdict.has_refuse()) {
       return absl::InvalidArgumentError(absl::StrCat(
           subject_,
-          " refused it: ", Quoted(CutUtf8(verdict.refuse(), kMaxReasonBytes))));
+          " refused it: ", Quoted(CutUtf8(verdict.refuse(), kMaxQuotedBytes))));
     }
     if (!verdict.has_replace()) return absl::OkStatus();
     v1::Message& replacement = *verdict.mutable_replace();

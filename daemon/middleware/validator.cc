@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -14,19 +13,13 @@
 #include "daemon/middleware/json_schema.h"
 #include "daemon/middleware/json_text.h"
 #include "daemon/middleware/middleware.h"
+#include "daemon/model/content_type.h"
 #include "daemon/model/topology.h"
 
 namespace sidehare {
 namespace {
 
 using Schemas = absl::flat_hash_map<std::string, std::unique_ptr<JsonSchema>>;
-
-bool ClaimsJson(absl::string_view content_type) {
-  const absl::string_view media_type = absl::StripAsciiWhitespace(
-      content_type.substr(0, content_type.find(';')));
-  return absl::EndsWithIgnoreCase(media_type, "/json") ||
-         absl::EndsWithIgnoreCase(media_type, "+json");
-}
 
 // Spring and others put the character set in `content_encoding`.
 bool IsPlainText(absl::string_view content_encoding) {

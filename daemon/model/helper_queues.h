@@ -31,6 +31,7 @@ std::string WaitQueueName(absl::string_view name_space, int64_t level_ms);
 
 // "<namespace>.due", which every daemon of the namespace relays from.
 v1::Queue DueQueue(absl::string_view name_space);
+std::string DueQueueName(absl::string_view name_space);
 
 // "<namespace>.wait.0", which is made and deleted at once. It has no
 // dead-letter settings, so that the broker starts no worker for it.
@@ -39,6 +40,16 @@ v1::Queue ScratchQueue(absl::string_view name_space);
 // "<owner>.parked", where the owner is a queue or the namespace. A name too
 // long for the suffix is cut, and made unique with a stable hash.
 v1::Queue ParkedQueue(absl::string_view owner);
+std::string ParkedQueueName(absl::string_view owner);
+
+// The wait, due or parked queue that has this name.
+v1::Queue HelperQueue(absl::string_view name_space, const std::string& name);
+
+// For an exclusive queue that was given no name. Brokers' permissions know it.
+inline constexpr char kGeneratedQueuePrefix[] = "sidehare.gen.";
+
+// Whether the name looks like that of a helper queue or a generated one.
+bool IsDaemonsOwn(absl::string_view queue);
 
 }  // namespace sidehare
 

@@ -13,15 +13,12 @@
 #include "absl/strings/str_join.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
+#include "daemon/model/argument_names.h"
 
 namespace sidehare {
 namespace {
 
-constexpr char kQueueType[] = "x-queue-type";
 constexpr char kSingleActive[] = "x-single-active-consumer";
-constexpr char kDeadLetterExchange[] = "x-dead-letter-exchange";
-constexpr char kDeadLetterKey[] = "x-dead-letter-routing-key";
-constexpr char kAlternateExchange[] = "alternate-exchange";
 constexpr char kReservedPrefix[] = "amq.";
 
 struct NumericArgument {
@@ -32,7 +29,7 @@ struct NumericArgument {
 
 constexpr NumericArgument kNumericArguments[] = {
     {"x-consumer-timeout"},
-    {"x-delivery-limit", -1},
+    {kDeliveryLimitArgument, -1},
     {"x-expires", 1},
     {"x-initial-cluster-size"},
     {"x-max-in-memory-bytes"},

@@ -2,20 +2,13 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "daemon/model/content_type.h"
 #include "daemon/patterns/envelope.h"
 #include "daemon/patterns/headers.h"
 
 namespace sidehare {
 namespace {
-
-bool ClaimsJson(absl::string_view content_type) {
-  const absl::string_view type = absl::StripAsciiWhitespace(
-      content_type.substr(0, content_type.find(';')));
-  return absl::EndsWithIgnoreCase(type, "/json") ||
-         absl::EndsWithIgnoreCase(type, "+json");
-}
 
 // Java reads a numeric id as its digits.
 std::optional<std::string> FindId(const JsonView& body, absl::string_view key) {

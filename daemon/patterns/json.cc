@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "daemon/base/bom.h"
 
 namespace sidehare {
 namespace {
@@ -207,7 +208,7 @@ absl::string_view Explain(simdjson::error_code error) {
 absl::StatusOr<JsonView> JsonView::Parse(absl::string_view text,
                                          int max_depth) {
   JsonView view;
-  view.text_ = Trimmed(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  view.text_ = Trimmed(WithoutBom(text));
   thread_local Checker shared;
   const simdjson::error_code error =
       text.size() <= kMaxBytesForSharedParser

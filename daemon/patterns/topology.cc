@@ -6,11 +6,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "daemon/base/ids.h"
+#include "daemon/model/argument_names.h"
 
 namespace sidehare {
 namespace {
-
-constexpr char kDeadLetterExchange[] = "x-dead-letter-exchange";
 
 void SetText(v1::Queue& queue, const char* argument, const std::string& text) {
   (*queue.mutable_arguments())[argument].set_string_value(text);
@@ -144,7 +143,7 @@ class Builder {
     v1::Queue& queue =
         AddSharedQueue(commands + "-delayed", config_.max_command_bytes);
     SetText(queue, kDeadLetterExchange, config_.direct_messages_exchange);
-    SetText(queue, "x-dead-letter-routing-key", commands);
+    SetText(queue, kDeadLetterKey, commands);
     Bind(queue, config_.direct_messages_exchange, queue.name());
   }
 

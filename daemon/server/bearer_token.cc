@@ -13,7 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "daemon/base/bom.h"
 
 namespace sidehare {
 namespace {
@@ -44,8 +44,7 @@ absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path) {
   }
   std::vector<std::string> tokens;
   for (absl::string_view line :
-       absl::StrSplit(absl::StripPrefix(text, "\xEF\xBB\xBF"), '\n',
-                      absl::SkipWhitespace())) {
+       absl::StrSplit(WithoutBom(text), '\n', absl::SkipWhitespace())) {
     line = absl::StripAsciiWhitespace(line);
     if (line.size() > kMaxTokenBytes ||
         !std::ranges::all_of(line, absl::ascii_isgraph)) {

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "daemon/base/bom.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
 #include "daemon/transport/amqp/broker_error.h"
@@ -40,8 +41,7 @@ absl::Status ReadCredential(absl::string_view key, const std::string& path,
           "cannot read ", key, "_file: ",
           file.eof() ? "it is empty" : std::generic_category().message(errno)));
     }
-    value = std::string(
-        absl::StripSuffix(absl::StripPrefix(line, "\xEF\xBB\xBF"), "\r"));
+    value = std::string(absl::StripSuffix(WithoutBom(line), "\r"));
   }
   if (value.size() <= kMaxCredentialBytes) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat("the ", key, " is over 60KiB"));

@@ -1,5 +1,6 @@
 #include "daemon/transport/amqp/methods.h"
 
+#include "daemon/model/argument_names.h"
 #include "daemon/wire/field_table.h"
 
 namespace sidehare::amqp {
@@ -47,7 +48,7 @@ Method DeleteExchange(absl::string_view name, bool force) {
 Method DeclareQueue(const v1::Queue& queue) {
   Arguments arguments = queue.arguments();
   if (!queue.type().empty()) {
-    arguments["x-queue-type"].set_string_value(queue.type());
+    arguments[kQueueType].set_string_value(queue.type());
   }
   Pool pool;
   return Encode<amqp_queue_declare_t>(

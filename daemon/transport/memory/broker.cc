@@ -7,17 +7,10 @@
 #include "absl/strings/str_cat.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
+#include "daemon/model/helper_queues.h"
 
 namespace sidehare::memory {
 namespace {
-
-// The bus declares a helper queue when a copy comes back unroutable, and a late
-// reply must not bring its caller's queue back.
-bool IsDaemonsOwn(absl::string_view queue) {
-  return absl::StartsWith(queue, "sidehare.gen.") ||
-         absl::StrContains(queue, ".wait.") || absl::EndsWith(queue, ".due") ||
-         absl::EndsWith(queue, ".parked");
-}
 
 bool CanBeDeclared(absl::string_view queue) {
   return !queue.empty() && !absl::StartsWith(queue, "amq.");
@@ -77,6 +70,8 @@ bool Broker::Forward(DeadLetter letter, bool all_or_none) {
 absl::StatusOr<std::vector<Queue*>> Broker::Route(
     const Message& message, const RawProperties& properties) {
   const std::string& key = message.keys.front();
+  // The bus declares a helper queue when a copy comes back unroutable, and a
+  // late reply must not bring its caller's queue back.
   if (message.exchange.empty() && !queues_.contains(key) &&
       !IsDaemonsOwn(key)) {
     RETURN_IF_ERROR(MakeOnFirstUse(key));

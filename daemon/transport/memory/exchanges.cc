@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "daemon/base/status_macros.h"
 #include "daemon/base/text.h"
+#include "daemon/model/argument_names.h"
 #include "daemon/model/topic.h"
 #include "daemon/model/topology.h"
 #include "daemon/transport/memory/queue_rules.h"
@@ -18,7 +19,6 @@
 namespace sidehare::memory {
 namespace {
 
-constexpr char kAlternate[] = "alternate-exchange";
 constexpr const char* kTypes[] = {"direct", "fanout", "topic", "headers"};
 
 absl::Status NoSuchExchange(absl::string_view name) {
@@ -28,7 +28,7 @@ absl::Status NoSuchExchange(absl::string_view name) {
 }
 
 const std::string* AlternateOf(const v1::Exchange& exchange) {
-  const auto found = exchange.arguments().find(kAlternate);
+  const auto found = exchange.arguments().find(kAlternateExchange);
   return found == exchange.arguments().end() ? nullptr
                                              : &found->second.string_value();
 }
@@ -41,7 +41,7 @@ absl::Status CheckSupported(const v1::Exchange& exchange) {
         Quoted(exchange.type()), "; write direct, topic, fanout or headers"));
   }
   for (const auto& [name, value] : exchange.arguments()) {
-    if (name != kAlternate) return UnsupportedArgument(subject, name);
+    if (name != kAlternateExchange) return UnsupportedArgument(subject, name);
   }
   return absl::OkStatus();
 }
@@ -55,7 +55,7 @@ const char* Difference(const v1::Exchange& a, const v1::Exchange& b) {
   const std::string* first = AlternateOf(a);
   const std::string* second = AlternateOf(b);
   const bool same = first && second ? *first == *second : first == second;
-  return same ? nullptr : kAlternate;
+  return same ? nullptr : kAlternateExchange;
 }
 
 std::optional<absl::string_view> AsText(const v1::Value& value) {

@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "daemon/base/text.h"
+#include "daemon/model/argument_names.h"
 #include "daemon/wire/properties.h"
 
 namespace sidehare::memory {
@@ -50,9 +51,9 @@ bool ApplyToWorkQueue(const std::string& name, const v1::Value& value,
     rules.max_length = number;
   } else if (name == "x-single-active-consumer") {
     rules.single_active_consumer = value.bool_value();
-  } else if (name == "x-dead-letter-exchange") {
+  } else if (name == kDeadLetterExchange) {
     rules.dead_letter_exchange = text;
-  } else if (name == "x-dead-letter-routing-key") {
+  } else if (name == kDeadLetterKey) {
     rules.dead_letter_key = text;
   } else if (name == "x-overflow" && text == "reject-publish") {
     rules.overflow = QueueRules::Overflow::kReject;
@@ -60,7 +61,7 @@ bool ApplyToWorkQueue(const std::string& name, const v1::Value& value,
     rules.overflow = QueueRules::Overflow::kRejectAndDeadLetter;
   } else if (name == "x-max-priority" && !quorum) {
     rules.max_priority = number;
-  } else if (name == "x-delivery-limit" && quorum) {
+  } else if (name == kDeliveryLimitArgument && quorum) {
     rules.delivery_limit = number < 0 ? kUnlimited : number;
   } else if (name == "x-dead-letter-strategy" && quorum) {
     rules.dead_letter_at_least_once = text == "at-least-once";

@@ -1,5 +1,6 @@
 #include "daemon/model/helper_queues.h"
 
+#include <google/protobuf/util/message_differencer.h>
 #include <gtest/gtest.h>
 
 #include "daemon/base/text.h"
@@ -21,6 +22,18 @@ TEST(HelperQueuesTest, WaitQueueDeadLettersAtLeastOnceToTheDueQueue) {
             "at-least-once");
   EXPECT_EQ(arguments.at("x-overflow").string_value(), "reject-publish");
   EXPECT_TRUE(ValidateQueue(queue).ok());
+}
+
+TEST(HelperQueuesTest, NameAloneGivesTheDefinition) {
+  for (const v1::Queue& queue :
+       {WaitQueue("ns", 50), WaitQueue("ns", kWaitLevelsMs.back()),
+        DueQueue("ns"), ParkedQueue("ns.wait.50")}) {
+    EXPECT_TRUE(google::protobuf::util::MessageDifferencer::Equals(
+        HelperQueue("ns", queue.name()), queue))
+        << queue.name();
+    EXPECT_TRUE(IsDaemonsOwn(queue.name()));
+  }
+  EXPECT_FALSE(IsDaemonsOwn("orders"));
 }
 
 TEST(HelperQueuesTest, DueAndParkedQueuesNeverDropAMessage) {
