@@ -159,7 +159,8 @@ def write_docs(root: Path, run: Run) -> None:
 
     parts += [
         "### Targets",
-        "A figure in **bold** misses its goal. `./dev bench --list` describes each scenario.",
+        "A figure in **bold** misses its goal. `./dev bench --list` describes each scenario;"
+        ' here a `publish` and a `consume` one share a row, and the plain pair is "standard".',
         targets(run),
         "### Other cases",
         "Both columns are ratios. The other side wins at a rate below 1, and at CPU above 1.",
