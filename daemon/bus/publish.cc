@@ -20,7 +20,7 @@ constexpr Duration kQuickConfirm = std::chrono::milliseconds(250);
 // So that the largest messages overlap too.
 constexpr size_t kLeastBatchesInFlight = 2;
 
-// Past this many failures, reasons are left out so that the response stays
+// Past this many failures, reasons are left out so that a full batch's stay
 // within what a gRPC client takes by default.
 constexpr int kMaxReasons = 2000;
 constexpr size_t kMaxFailureTextBytes = 1024;
@@ -44,7 +44,7 @@ void AddFailure(int index, const absl::Status& status,
   failure.set_reason(
       failures.size() <= kMaxReasons
           ? ToUtf8(CutUtf8(status.message(), kMaxFailureTextBytes))
-          : "too many failures to give each one's reason");
+          : "(omitted)");
 }
 
 void Publish(Bus& bus, v1::PublishRequest request, const Caller& caller,

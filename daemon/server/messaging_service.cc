@@ -1,6 +1,8 @@
 #include <memory>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "daemon/base/status_macros.h"
 #include "daemon/bus/consume.h"
 #include "daemon/bus/publish.h"
 #include "daemon/bus/request_sequence.h"
@@ -21,6 +23,15 @@ using PublishCall =
     BidiStream<v1::PublishStreamRequest, v1::PublishStreamResponse>;
 using RequestCall =
     BidiStream<v1::RequestStreamRequest, v1::RequestStreamResponse>;
+
+// A message of two bytes in a request takes hundreds in the daemon.
+absl::Status CheckBatchSize(int messages) {
+  constexpr int kMaxBatchMessages = 100'000;
+  if (messages <= kMaxBatchMessages) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("not sent: the batch has ", messages,
+                   " messages, and the limit is ", kMaxBatchMessages));
+}
 
 void WriteDeliveries(DeliverySink::Shipment& shipment,
                      v1::ConsumeResponse& response, ConsumeCall& call) {
@@ -61,8 +72,10 @@ class PublishStream : public RequestReader<v1::PublishStreamRequest,
         }) {}
 
  private:
-  void Submit(v1::PublishStreamRequest request) override {
+  absl::Status Submit(v1::PublishStreamRequest request) override {
+    RETURN_IF_ERROR(CheckBatchSize(request.messages_size()));
     sequence_.Submit(std::move(*request.mutable_messages()));
+    return absl::OkStatus();
   }
   bool WantsMore() const override {
     // A client may write many requests before it reads one response.
@@ -87,8 +100,10 @@ class RequestStream : public RequestReader<v1::RequestStreamRequest,
         sequence_(bus, call.caller(), [this] { Resume(); }) {}
 
  private:
-  void Submit(v1::RequestStreamRequest request) override {
+  absl::Status Submit(v1::RequestStreamRequest request) override {
+    RETURN_IF_ERROR(CheckBatchSize(request.questions_size()));
     sequence_.Submit(std::move(request));
+    return absl::OkStatus();
   }
   void WriteAnswers() override {
     if (call().backlog() > 0) return;
@@ -109,17 +124,18 @@ class AckStream
       : RequestReader(host, call), bus_(bus) {}
 
  private:
-  void Submit(v1::AckStreamRequest request) override {
+  absl::Status Submit(v1::AckStreamRequest request) override {
     v1::AckRequest ack;
     ack.mutable_consumer_id()->swap(*request.mutable_consumer_id());
     ack.mutable_delivery_ids()->Swap(request.mutable_delivery_ids());
     v1::AckResponse result = Ack(bus_, ack);
-    if (result.stale_ids().empty()) return;
+    if (result.stale_ids().empty()) return absl::OkStatus();
     v1::AckStreamResponse response;
     response.set_consumer_id(ack.consumer_id());
     response.mutable_stale_ids()->Swap(result.mutable_stale_ids());
     unread_bytes_ += response.ByteSizeLong();
     call().Write(std::move(response));
+    return absl::OkStatus();
   }
   void WriteAnswers() override {
     if (call().backlog() == 0) unread_bytes_ = 0;
@@ -177,6 +193,8 @@ class MessagingService : public RpcService {
       Reply(bus_, std::move(call.request()), call.caller(), call.Finisher());
     });
     methods.Serve(&Api::RequestReplyBatch, [this](auto& call) {
+      const absl::Status size = CheckBatchSize(call.request().replies_size());
+      if (!size.ok()) return call.Finish(size);
       ReplyBatch(bus_, std::move(call.request()), call.caller(),
                  call.Finisher());
     });
@@ -194,6 +212,8 @@ class MessagingService : public RpcService {
           });
     });
     methods.Serve(&Api::RequestPublishBatch, [this](auto& call) {
+      const absl::Status size = CheckBatchSize(call.request().messages_size());
+      if (!size.ok()) return call.Finish(size);
       PublishBatch(
           bus_, std::move(*call.request().mutable_messages()), call.caller(),
           [finish = call.Finisher()](PublishFailures failures) mutable {

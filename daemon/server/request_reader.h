@@ -24,11 +24,10 @@ class RequestReader {
     } else if (!call_.reading() && WantsMore()) {
       call_.Read([this](absl::StatusOr<Request> request) {
         host_.NoteActivity();
-        if (request.ok()) {
-          Submit(*std::move(request));
-        } else {
-          ending_ = absl::IsOutOfRange(request.status()) ? absl::OkStatus()
-                                                         : request.status();
+        const absl::Status status =
+            request.ok() ? Submit(*std::move(request)) : request.status();
+        if (!status.ok()) {
+          ending_ = absl::IsOutOfRange(status) ? absl::OkStatus() : status;
         }
         Resume();
       });
@@ -39,7 +38,8 @@ class RequestReader {
   BidiStream<Request, Response>& call() const { return call_; }
 
  private:
-  virtual void Submit(Request request) = 0;
+  // An error ends the stream, once the earlier requests are answered.
+  virtual absl::Status Submit(Request request) = 0;
   virtual void WriteAnswers() {}
   virtual bool WantsMore() const = 0;
   virtual bool idle() const = 0;

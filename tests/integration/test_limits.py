@@ -48,6 +48,23 @@ def emit(app, depth):
     app.emit("e", json_of(depth))
 
 
+def batch(app, count):
+    app.daemon.publish_batch([pb.PublishRequest(transport="-")] * count)
+
+
+def streamed_batch(app, count):
+    list(app.daemon.publish_stream([[pb.PublishRequest(transport="-")] * count]))
+
+
+def questions(app, count):
+    request = pb.RequestStreamRequest(questions=[{"publish": {"transport": "-"}}] * count)
+    list(app.daemon.messaging.RequestStream(iter([request]), timeout=PATIENCE))
+
+
+def replies(app, count):
+    app.daemon.messaging.ReplyBatch(pb.ReplyBatchRequest(replies=[{}] * count), timeout=PATIENCE)
+
+
 # What to do with a number, the most that works, and a number far past it.
 LIMITS = {
     "body": (lambda app, n: publish(app, bytes(n)), 16 * MIB, 32 * MIB),
@@ -56,6 +73,10 @@ LIMITS = {
         120 * KIB - 16,
         30 * MIB,
     ),
+    **{
+        call.__name__: (call, 100_000, 400_000)
+        for call in (batch, streamed_batch, questions, replies)
+    },
     "header nesting": (lambda app, n: publish(app, headers=nested(n)), 16, 30),
     "property": (lambda app, n: publish(app, app_id="x" * n), 255, 30 * MIB),
     "delay": (lambda app, n: publish(app, delay=timedelta(days=n)), 30, 1_000_000),
