@@ -70,6 +70,10 @@ class Peer:
     def consumers(self, queue: str) -> int:
         return int(self.channel.queue_declare(queue, passive=True).method.consumer_count)
 
+    def wait_consumed(self, queue: str) -> None:
+        """A quorum queue that is still being declared exists, but refuses messages."""
+        wait_until(lambda: self.has_queue(queue) and self.consumers(queue), f"{queue}'s consumer")
+
     def has_queue(self, name: str) -> bool:
         return self._exists(self.channel.queue_declare, name)
 

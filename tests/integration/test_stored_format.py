@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import Parked, fails_with, to_fields, wait_until
+from harness import Parked, fails_with, to_fields
 
 QUORUM = {"x-queue-type": "quorum", "x-delivery-limit": 2147483647}
 
@@ -134,7 +134,7 @@ def test_an_unknown_version_waits_again_untouched(amqp_daemon, peer, queue, name
 
 def test_a_stray_message_in_the_due_queue_is_parked(amqp_daemon, peer, namespace):
     daemon = amqp_daemon()
-    wait_until(lambda: peer.has_queue(f"{namespace}.due"))
+    peer.wait_consumed(f"{namespace}.due")
 
     peer.publish(f"{namespace}.due", b"stray")
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import Parked, Peer, to_fields, wait_until
+from harness import Parked, Peer, to_fields
 
 CLAIMED = "sidehare-claimed-user-id"
 
@@ -51,7 +51,7 @@ def test_the_daemon_lends_its_user_to_no_other(amqp_daemon, peer, other, queue, 
     now = int(time.time() * 1000)
 
     if via == "due":
-        wait_until(lambda: peer.has_queue(f"{namespace}.due"))
+        peer.wait_consumed(f"{namespace}.due")
         body, headers = stamped("guest", due=now, target_key=queue)
         other.publish(f"{namespace}.due", body, headers=headers)
     else:
