@@ -129,7 +129,8 @@ absl::Status ReadParameter(const TextPair& parameter, BrokerAddress& address) {
 absl::StatusOr<BrokerAddress> ParseUri(const std::string& text,
                                        BrokerAddress address) {
   UriUriA uri;
-  if (uriParseSingleUriA(&uri, text.c_str(), nullptr) != URI_SUCCESS) {
+  if (uriParseSingleUriExA(&uri, text.data(), text.data() + text.size(),
+                           nullptr) != URI_SUCCESS) {
     return Malformed();
   }
   const absl::Cleanup free = [&uri] { uriFreeUriMembersA(&uri); };

@@ -41,12 +41,33 @@ size_t EditDistance(absl::string_view a, absl::string_view b) {
   return row.back();
 }
 
+// A DSN may be put where a path or a name belongs, and the checks of those
+// quote it. This drops the rest of such a quotation.
+std::string WithoutCredentials(absl::string_view text) {
+  constexpr absl::string_view kAfterScheme = "://";
+  std::string result;
+  while (absl::StrContains(text, kAfterScheme)) {
+    const size_t begin = text.find(kAfterScheme) + kAfterScheme.size();
+    size_t end = begin;
+    while (end < text.size() && text[end] != '"') {
+      end += text[end] == '\\' ? 2 : 1;
+    }
+    if (end >= text.size()) break;
+    const bool harmless = text.find_first_of(":@", begin) > end;
+    absl::StrAppend(&result, text.substr(0, harmless ? end : begin),
+                    harmless ? "" : "...");
+    text.remove_prefix(end);
+  }
+  return absl::StrCat(result, text);
+}
+
 }  // namespace
 
 Findings::Finding Findings::Make(int line, absl::string_view key,
                                  absl::string_view text) const {
-  return {line, absl::StrCat(path_, ":", line, ": ", key,
-                             key.empty() ? "" : ": ", text)};
+  return {line,
+          absl::StrCat(path_, ":", line, ": ", key, key.empty() ? "" : ": ",
+                       WithoutCredentials(text))};
 }
 
 void Findings::Error(int line, absl::string_view key, absl::string_view text) {

@@ -73,6 +73,10 @@ TEST(DsnTest, MistakesGetAMessageThatNamesTheCause) {
   });
 }
 
+TEST(DsnTest, NothingAfterANulIsIgnored) {
+  EXPECT_FALSE(ParseDsn(std::string("amqp://h/a") + '\0' + "b").ok());
+}
+
 TEST(DsnTest, NoErrorShowsAPassword) {
   const ScopedVariable secret("PASSWORD", "s3cret");
   for (const std::string& text :
@@ -90,6 +94,14 @@ TEST(DsnTest, NoErrorShowsAPassword) {
         WithOptions("heartbeat: 'amqp://u:s3cret@h'"),
         WithTop("default_transport: amqp://u:s3cret@h"),
         WithTop("server: {listen: 'amqp://u:s3cret@h:1'}"),
+        WithTop("server: {http: 'unix:amqp://u:s3cret@" + std::string(99, 'h') +
+                "'}"),
+        WithTop(
+            "middleware: {validator: {schemas: {a: 'amqp://u:\"s3cret@h'}}}"),
+        WithOptions("queues: {q: {type: 'amqp://u:s3cret@h'}}"),
+        WithOptions("queues: {'amq.amqp://u:s3cret@h': {}}"),
+        WithOptions("queues: {q: {arguments: {'amqp://u:s3cret" +
+                    std::string(300, 'x') + "@h': 1}}}"),
         std::string("transports: {amqp: 'amqp://u:s3cret@h'}"),
         std::string("transports: {amqp: {dsn:amqp://u:s3cret@h}}"),
         std::string("transports: {amqp: {dsn: amqp://u:a,s3cret,b@h}}"),
