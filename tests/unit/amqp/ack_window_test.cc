@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <algorithm>
-#include <numeric>
 #include <random>
 #include <set>
 
@@ -37,30 +35,39 @@ TEST(AckWindowTest, UnknownAndRepeatedTagsNeverReachTheBroker) {
 // `broker` is what a broker would still hold, and it refuses any other tag.
 TEST(AckWindowTest, InAnyOrderTheBrokerSettlesExactlyWhatWasSettled) {
   for (unsigned seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(seed);
     std::mt19937 random(seed);
-    std::vector<uint64_t> order(40);
-    std::iota(order.begin(), order.end(), 1);
-    std::set<uint64_t> open(order.begin(), order.end());
-    std::set<uint64_t> broker = open;
-    std::shuffle(order.begin() + seed % 40, order.end(), random);
-    AckWindow window = WindowOf(order.size());
+    AckWindow window;
+    std::set<uint64_t> open;
+    std::set<uint64_t> broker;
+    uint64_t last = 0;
 
-    for (const uint64_t tag : order) {
-      open.erase(tag);
-      if (random() % 5 == 0) {
-        ASSERT_TRUE(window.Reject(tag));
-        ASSERT_EQ(broker.erase(tag), 1) << "seed " << seed;
-      } else {
-        ASSERT_TRUE(window.Ack(tag));
+    for (int step = 0; step < 200; ++step) {
+      if (random() % 3 == 0) {
+        window.Add(++last);
+        open.insert(last);
+        broker.insert(last);
       }
-      if (random() % 4 != 0 && !open.empty()) continue;
+      // The oldest, or else any tag: open, settled or never delivered.
+      const uint64_t tag = !open.empty() && random() % 8 < seed % 4
+                               ? *open.begin()
+                               : random() % (last + 2);
+      const bool reject = random() % 5 == 0;
+      const bool was_open = open.erase(tag) != 0;
+      ASSERT_EQ(reject ? window.Reject(tag) : window.Ack(tag), was_open);
+      if (reject && was_open) broker.erase(tag);
+      if (random() % 8 != 0) continue;
+
       for (const Frame& frame : window.TakeAcks()) {
-        ASSERT_EQ(broker.erase(frame.tag), 1) << "seed " << seed;
+        ASSERT_EQ(broker.erase(frame.tag), 1);
         if (frame.multiple) {
           broker.erase(broker.begin(), broker.lower_bound(frame.tag));
+        } else {
+          // Only an older tag that is open excuses a frame of its own.
+          ASSERT_TRUE(!open.empty() && *open.begin() < frame.tag);
         }
       }
-      ASSERT_EQ(broker, open) << "seed " << seed;
+      ASSERT_EQ(broker, open);
     }
   }
 }

@@ -105,5 +105,30 @@ TEST(ConfirmLedgerTest, AnyConfirmsTakeEachPublishExactlyOnce) {
   }
 }
 
+// The broker returns in the order of publishing, and confirms in any order.
+TEST(ConfirmLedgerTest, AmongAnyConfirmsExactlyTheReturnedAreMarked) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    std::mt19937 random(seed);
+    ConfirmLedger ledger;
+    std::vector<std::string> keys = {"unused"};
+    std::set<uint64_t> unconfirmed;
+    uint64_t routed = 0;
+    for (int step = 0; step < 100; ++step) {
+      keys.emplace_back(1, "abcd"[random() % 4]);
+      Add(ledger, keys.back());
+      while (routed + 1 < keys.size() && random() % 2 == 0) {
+        unconfirmed.insert(++routed);
+        if (keys[routed] < "c") Return(ledger, keys[routed]);
+      }
+      const uint64_t sequence = random() % (routed + 1);
+      if (unconfirmed.erase(sequence) == 0) continue;
+      const std::string& key = keys[sequence];
+      ASSERT_THAT(Keys(ledger.Take(sequence, false)),
+                  ElementsAre(key < "c" ? key + "!" : key))
+          << seed;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace sidehare::amqp
