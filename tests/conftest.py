@@ -14,7 +14,9 @@ from harness.cleaner import Cleaner, Remains
 def pytest_runtest_makereport(item):
     """Adds to a failure the crashes inside the shared broker, which an earlier test may cause."""
     report = yield
-    if report.failed and (shared := getattr(item, "funcargs", {}).get("broker")):
+    shared = getattr(item, "funcargs", {}).get("broker")
+    # The last test's teardown has removed the broker.
+    if report.failed and shared and shared.folder.exists():
         crashes = re.findall(r"^.*(?:\*\* Generic server|crasher:)(?:.*\n){12}", shared.log, re.M)
         report.sections += [("A crash in the broker", crash[:2500]) for crash in crashes[:4]]
     return report
