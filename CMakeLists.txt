@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sidehare VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SIDEHARE_BUILD_TESTS "Build the tests and the benchmark" ON)
+option(SIDEHARE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 
 include(cmake/compiler.cmake)
 include(cmake/lean.cmake)

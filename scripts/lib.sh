@@ -93,21 +93,49 @@ need_python() {
   export PYTHONPATH=$ROOT/tests:$ROOT/build/python
 }
 
+make_conda() {
+  micromamba create --quiet --yes --override-channels --channel conda-forge \
+    --prefix "${*: -1}" "${@:1:$#-1}"
+}
+
+# need_conda NAME PACKAGE... installs conda-forge's newest packages in build/NAME.
+need_conda() {
+  command -v micromamba >/dev/null || die "this needs micromamba; install it and put it on PATH"
+  cached_tool "$1" "${*:2}" make_conda "${@:2}"
+}
+
 need_npm() {
   # Node.js from elsewhere brings its own npm, which conflicts with Debian's.
   command -v npm >/dev/null || install_packages npm
 }
 
 configure() {
+  local preset=${PRESET:-release}
   need_packages build
-  [[ -f build/release/build.ninja ]] || cmake --preset release --log-level=WARNING >&2
+  [[ -f build/$preset/build.ninja ]] || cmake --preset "$preset" --log-level=WARNING >&2
 }
 
-# build [TARGET...] builds in build/release; everything if no target is named.
+# build [TARGET...] builds in build/$PRESET, or else in build/release; everything
+# if no target is named.
 build() {
   configure
-  cmake --build --preset release --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
+  cmake --build "build/${PRESET:-release}" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
     --target "${@:-all}" >&2
+}
+
+use_sanitizers() {
+  need_packages sanitize
+  # Protobuf's own library does not mark the containers that it shares with us.
+  export ASAN_OPTIONS=detect_container_overflow=0
+  export UBSAN_OPTIONS=print_stacktrace=1
+  export TSAN_OPTIONS="halt_on_error=1 suppressions='$ROOT/tests/tsan/suppressions.txt'"
+}
+
+# test_daemon_of PRESET [ARGUMENT...] runs the integration tests that suit any
+# build, on that one's daemon.
+test_daemon_of() {
+  SIDEHARE_BINARY=$ROOT/build/$1/sidehare \
+    bash scripts/test.d/90-integration.sh -m 'not release_build' "${@:2}"
 }
 
 # run_each FOLDER [ARGUMENT...] runs all of its scripts, even after a failure.

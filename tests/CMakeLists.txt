@@ -1,4 +1,6 @@
 add_subdirectory(unit)
+add_subdirectory(fuzz)
+add_subdirectory(tsan)
 add_subdirectory(bench)
 add_subdirectory(faults)
 add_subdirectory(conformance/drivers/cpp)

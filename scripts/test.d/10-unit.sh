@@ -2,4 +2,4 @@
 # The C++ unit tests.
 source "$(dirname "$0")/../lib.sh"
 
-ctest --test-dir build/release --output-on-failure --parallel "$(nproc)"
+ctest --test-dir "build/${PRESET:-release}" --output-on-failure --parallel "$(nproc)"

@@ -263,6 +263,7 @@ def test_refusals_do_not_flood_the_log(serve, port, ca, token_file):
         assert port.outcome(ca=ca) == "UNAUTHENTICATED"
     daemon.stop()
 
-    assert daemon.log.count("warn gRPC reports an error") == 5
+    # A recent gRPC does not count a failed handshake as an error.
+    assert daemon.log.count("warn gRPC reports an error") in (0, 5)
     assert daemon.log.count("warn refused a call") == 5
     assert all(re.match(r"\S+Z (info|warn) ", line) for line in daemon.log.splitlines())
