@@ -163,7 +163,7 @@ def test_no_page_has_commands_that_no_test_types():
 
 def test_every_dev_command_exists():
     text = "".join((ROOT / page).read_text() for page in PAGES)
-    named = set(re.findall(r"\./dev ([a-z]+)", text))
+    named = set(re.findall(r"\./dev ([a-z0-9]+)", text))
     assert named
     assert named - {script.stem for script in (ROOT / "scripts/commands").iterdir()} == set()
 
